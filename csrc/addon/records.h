@@ -1,0 +1,205 @@
+/* The plain data that crosses between the core, its Lua bindings and add-ons.
+ *
+ * Text has no NUL inside but may hold any other byte, so it need not be UTF-8. Absent text is NULL
+ * and an absent time is NEVER. Instants are wall times. A record that the callee fills owns its
+ * text (from malloc) and its values, and its `clear` function frees them. */
+#ifndef SCHED_ADDON_RECORDS_H
+#define SCHED_ADDON_RECORDS_H
+
+#include "engine/value.h"
+#include "time/nanos.h"
+
+enum {
+  SCHED_ID_SIZE = 33, /* a job's id is up to 32 characters; a task run's is a decimal number */
+  SCHED_LONGEST_NAME = 255,      /* names, owners and guards, in bytes */
+  SCHED_LONGEST_MESSAGE = 65536, /* longer progress messages and error texts are cut */
+};
+#define SCHED_UNLIMITED INT64_MAX
+
+typedef enum sched_status {
+  SCHED_QUEUED,
+  SCHED_RUNNING,
+  SCHED_DONE,
+  SCHED_FAILED,
+  SCHED_CANCELLED,
+  SCHED_SKIPPED, /* this and the next only in histories and counts */
+  SCHED_MISSED,
+  SCHED_STATUS_COUNT,
+} sched_status;
+
+typedef enum sched_reason {
+  SCHED_REASON_NONE,
+  SCHED_REASON_ERROR,       /* the body raised */
+  SCHED_REASON_TIMEOUT,     /* it ran past `timeout` */
+  SCHED_REASON_RESULT,      /* its result could not be copied or stored */
+  SCHED_REASON_MEMORY,      /* memory ran out */
+  SCHED_REASON_CANCELLED,   /* somebody asked */
+  SCHED_REASON_OVERLAP,     /* its guard was held */
+  SCHED_REASON_REPLACED,    /* a later run wanted its guard */
+  SCHED_REASON_NEEDS,       /* a job that it needs was not done */
+  SCHED_REASON_SHUTDOWN,    /* the scheduler shut down */
+  SCHED_REASON_CATCH_UP,    /* it was older than `catch_up` allows */
+  SCHED_REASON_MAX_LATE,    /* it could not start within `max_late` */
+  SCHED_REASON_INTERRUPTED, /* its process died */
+  SCHED_REASON_LEASE,       /* this node lost its claim */
+  SCHED_REASON_COUNT,
+} sched_reason;
+
+/* Lower case, as Lua sees them. SCHED_REASON_NONE has no name. */
+SCHED_EXPORT extern const char *const sched_status_names[SCHED_STATUS_COUNT + 1];
+SCHED_EXPORT extern const char *const sched_reason_names[SCHED_REASON_COUNT + 1];
+
+typedef enum sched_overlap {
+  SCHED_OVERLAP_DEFAULT, /* queue, except that cron skips while its own previous run is going */
+  SCHED_OVERLAP_QUEUE,
+  SCHED_OVERLAP_SKIP,
+  SCHED_OVERLAP_REPLACE,
+  SCHED_OVERLAP_ALLOW,
+} sched_overlap;
+
+typedef enum sched_backoff {
+  SCHED_BACKOFF_EXPONENTIAL,
+  SCHED_BACKOFF_LINEAR,
+  SCHED_BACKOFF_FIXED,
+} sched_backoff;
+
+/* Each list ends with NULL. */
+SCHED_EXPORT extern const char *const sched_overlap_names[];
+SCHED_EXPORT extern const char *const sched_backoff_names[];
+
+typedef struct sched_retry {
+  int64_t times;
+  sched_backoff backoff;
+  nanos delay, max_delay, jitter;
+} sched_retry;
+
+enum {
+  SCHED_GIVEN_GUARD = 1 << 0,
+  SCHED_GIVEN_OVERLAP = 1 << 1,
+  SCHED_GIVEN_PRIORITY = 1 << 2,
+  SCHED_GIVEN_TIMEOUT = 1 << 3,
+  SCHED_GIVEN_SLOW = 1 << 4,
+  SCHED_GIVEN_CANCEL_GRACE = 1 << 5,
+  SCHED_GIVEN_RETRY = 1 << 6,
+};
+
+/* The options that tasks and jobs share. Its text is borrowed. */
+typedef struct sched_policy {
+  unsigned given; /* the fields that the user set; only those override a definition's */
+  const char *guard;
+  sched_overlap overlap;
+  int32_t priority;
+  nanos timeout, slow, cancel_grace;
+  sched_retry retry;
+} sched_policy;
+
+typedef enum sched_trigger {
+  SCHED_RATE,
+  SCHED_DELAY,
+  SCHED_CRON,
+  SCHED_AFTER,
+  SCHED_AT,
+} sched_trigger;
+
+SCHED_EXPORT extern const char *const sched_trigger_names[];
+
+/* When a task is due, as declared. Its text is borrowed. */
+typedef struct sched_timing {
+  sched_trigger trigger;
+  nanos period; /* the period, the pause, the wait of `after`, or the instant of `at` */
+  const char *expression, *zone, *dialect, *except; /* cron; `except` is "DATE,DATE" */
+  nanos initial_delay, jitter;                      /* 0 if absent */
+  nanos starts, ends, max_late;
+  int64_t catch_up, max_runs, max_failures; /* SCHED_UNLIMITED if there is no limit */
+} sched_timing;
+
+/* NULL matches any text, and a negative `status` any status. Its text is borrowed. */
+typedef struct sched_filter {
+  const char *id, *name, *owner;
+  int status;
+  int64_t limit;
+} sched_filter;
+
+/* NAN where the body has not said. */
+typedef struct sched_progress {
+  double processed, total;
+  char *message;
+} sched_progress;
+
+/* How an attempt, or a whole job, ended. */
+typedef struct sched_outcome {
+  sched_status status;
+  sched_reason reason;
+  value values; /* what a done body returned, or a failed one raised */
+  char *error;  /* the error as text */
+  char *traceback;
+} sched_outcome;
+
+typedef struct sched_job_info {
+  char id[SCHED_ID_SIZE];
+  char *name, *owner;
+  char *node;            /* of a stored job's latest attempt */
+  sched_outcome outcome; /* the status now; while queued or running, the rest is the last failure */
+  sched_progress progress;
+  int64_t attempt; /* attempts begun */
+  bool cancelling, durable;
+  nanos submitted, due, started, finished; /* `due` is of the latest or coming attempt */
+} sched_job_info;
+
+/* One attempt, or `count` due times in a row that were skipped or missed, the first at `due`. */
+typedef struct sched_history_entry {
+  char id[SCHED_ID_SIZE];
+  char *name, *owner, *node;
+  bool of_task;
+  sched_outcome outcome; /* without values */
+  int64_t attempt, count;
+  nanos due, started, duration;
+} sched_history_entry;
+
+typedef struct sched_figures {
+  nanos last, max, sum;
+} sched_figures;
+
+/* What this node has counted. due == pending + the sum of `ended`. */
+typedef struct sched_counts {
+  int64_t due, pending;
+  int64_t ended[SCHED_STATUS_COUNT];
+  int64_t attempts, slow, retries;
+  sched_figures late, duration; /* over `attempts` */
+  nanos last_success;
+} sched_counts;
+
+typedef struct sched_task_info {
+  char *name;
+  sched_trigger trigger;
+  nanos period;            /* as in sched_timing */
+  char *expression, *zone; /* cron */
+  char *description;       /* the schedule in English */
+  bool named, durable, paused, ended, running;
+  bool declared; /* false for a stored task that only other nodes declare */
+  nanos next;
+  sched_counts counts;
+} sched_task_info;
+
+/* A growing array of one kind of record. All zeroes is empty. */
+typedef struct sched_records {
+  size_t count, capacity;
+  union {
+    void *items;
+    sched_job_info *jobs;
+    sched_task_info *tasks;
+    sched_history_entry *history;
+  };
+} sched_records;
+
+/* Appends a zeroed record of `size` bytes and returns it, or NULL if memory ran out. */
+SCHED_EXPORT void *sched_records_add(sched_records *records, size_t size);
+
+SCHED_EXPORT void sched_outcome_clear(sched_outcome *outcome);
+SCHED_EXPORT void sched_job_info_clear(sched_job_info *info);
+SCHED_EXPORT void sched_task_info_clear(sched_task_info *info);
+SCHED_EXPORT void sched_jobs_clear(sched_records *records);
+SCHED_EXPORT void sched_tasks_clear(sched_records *records);
+SCHED_EXPORT void sched_history_clear(sched_records *records);
+
+#endif

@@ -1,0 +1,177 @@
+/* How a durable store attaches to a scheduler.
+ *
+ * The store holds the truth about jobs submitted by name and about named tasks, and decides which
+ * node makes each attempt. The core makes the attempt on the path that all work takes, and shows
+ * its outcome only once the store has committed it:
+ *
+ *   with the store --sched_store_start--> guard, ready queue, worker --SCHED_ATTEMPT_ENDED-->
+ *   being recorded --sched_store_confirm--> ended, or with the store again until its retry
+ *
+ * `store = "SCHEME:..."` calls `require("sched.store.SCHEME").attach(s, url)`, which raises, or
+ * calls sched_store_attach. Call the sched_store functions from any thread, holding no lock that
+ * `notice` or `wake` takes. */
+#ifndef SCHED_ADDON_STORE_H
+#define SCHED_ADDON_STORE_H
+
+#include "addon/addon.h"
+
+typedef struct sched_store sched_store;
+
+/* Jobs to be stored together. All of it is borrowed. */
+typedef struct sched_submission {
+  const char *name, *owner;
+  const sched_policy *policy; /* `given` marks what the submit itself set */
+  nanos delay, at;            /* 0 and NEVER if absent */
+  size_t count;
+  run *const *jobs; /* they have their ids already */
+  const value *inputs;
+  size_t need_count;
+  run *const *needs; /* all stored */
+} sched_submission;
+
+typedef enum sched_notice {
+  SCHED_WATCHED,         /* report this job with sched_store_observe until it ends */
+  SCHED_ATTEMPT_STARTED, /* a worker has it */
+  SCHED_PROGRESSED,      /* not repeated until sched_store_progress has been called */
+  SCHED_ATTEMPT_ENDED,   /* once for each sched_store_start; see sched_store_attempt */
+} sched_notice;
+
+typedef struct sched_store_methods {
+  /* These wait for the database, on a caller's thread that holds no lock. After `close` they
+   * still may be called, and refuse. */
+
+  /* This node can now run `name`. The policy is the definition's. */
+  bool (*define)(sched_store *, const char *name, const sched_policy *, int64_t concurrency,
+                 failure *);
+  /* This node can now run the task, which is never due but by the store's word. */
+  bool (*declare)(sched_store *, task *, const char *name, const sched_timing *,
+                  const sched_policy *, failure *);
+  bool (*submit)(sched_store *, const sched_submission *, failure *);
+  bool (*save)(sched_store *, run *, value checkpoint, failure *);
+  /* Each reports the state that results, by sched_store_observe or sched_store_observe_task. */
+  bool (*command_job)(sched_store *, run *, sched_verb, failure *);
+  bool (*command_task)(sched_store *, task *, const char *name, sched_command *, failure *);
+  bool (*list_jobs)(sched_store *, const sched_filter *, sched_records *, failure *);
+  bool (*list_tasks)(sched_store *, const sched_filter *, sched_records *, failure *);
+  bool (*list_history)(sched_store *, const sched_filter *, sched_records *, failure *);
+
+  /* Whether a job's result can be stored; it does no I/O. */
+  bool (*check_result)(value results, failure *);
+
+  /* These come under the core's lock. They may take a leaf lock, retain the run and wake a thread,
+   * and cannot fail: a store keeps what it needs for that in the run's note. */
+  void (*notice)(sched_store *, run *, sched_notice);
+  void (*wake)(sched_store *); /* the alarm rang, the wall clock jumped, or shutdown has begun */
+
+  /* Every attempt is confirmed or revoked, or shutdown has stopped waiting for it. Write what can
+   * be written soon, stop the store's threads and release its runs and tasks. */
+  void (*close)(sched_store *);
+  void (*free)(sched_store *); /* with the scheduler's last reference */
+} sched_store_methods;
+
+struct sched_store {
+  const sched_store_methods *methods;
+};
+
+typedef struct sched_store_settings {
+  nanos lease, keep_age;
+  int64_t queue_limit, concurrency, max_workers;
+  bool virtual_clock; /* go by sched_now, not by the database's clock; leases stay in real time */
+  bool manual;        /* make no task due, and claim only the runs that this node triggers */
+} sched_store_settings;
+
+SCHED_EXPORT void sched_store_read_settings(const scheduler *s, sched_store_settings *out);
+SCHED_EXPORT void sched_store_attach(scheduler *s, sched_store *store);
+SCHED_EXPORT bool sched_store_stopping(const scheduler *s);
+/* Sets the one alarm, on the scheduler's clock; NEVER clears it. */
+SCHED_EXPORT void sched_store_alarm(scheduler *s, nanos instant);
+/* A virtual clock stands still while the store is busy. Takes no engine lock, so `notice` and
+ * `wake` may call it. Each true is matched by a false. */
+SCHED_EXPORT void sched_store_busy(scheduler *s, bool busy);
+
+/* Runs. The two that return one give a new reference, or NULL if memory ran out. */
+
+/* This node's object for a stored job, made if there is none. */
+SCHED_EXPORT run *sched_store_job(scheduler *s, const char *id, const char *name,
+                                  const char *owner);
+/* A task's run, counted as due and pending here until it ends or is disowned. */
+SCHED_EXPORT run *sched_store_task_run(task *t, int64_t id);
+/* A task's run has gone on elsewhere, and leaves this node's counts. */
+SCHED_EXPORT void sched_store_disown(run *r);
+/* A stored job's id; it lives as long as the job. */
+SCHED_EXPORT const char *sched_store_job_id(const run *job);
+/* SCHED_NOTE_SIZE bytes, aligned and at first zero, that are the store's to use. */
+enum { SCHED_NOTE_SIZE = 64 };
+SCHED_EXPORT void *sched_store_note(run *r);
+
+/* All of it is borrowed. */
+typedef struct sched_claim {
+  const sched_policy *policy; /* laid over the definition's by `given`; may be NULL */
+  value input, saved;         /* a task's run takes its input from the declaration */
+  int64_t attempt;            /* from 1 */
+  int64_t failures;           /* earlier attempts that count against `retry` */
+  nanos due;                  /* as the body sees it: a task's run keeps it through retries */
+  nanos late;                 /* how long this attempt has been due, by the store's clock */
+} sched_claim;
+
+/* Makes an attempt at a run that is with the store. If false, nothing began: give the claim back.
+ */
+SCHED_EXPORT bool sched_store_start(run *r, const sched_claim *claim);
+/* Stops an attempt that has not ended. SCHED_ATTEMPT_ENDED follows as usual. */
+SCHED_EXPORT void sched_store_cancel(run *r, sched_reason reason);
+/* The caller frees `out->message`. */
+SCHED_EXPORT void sched_store_progress(run *r, sched_progress *out);
+
+typedef struct sched_attempt {
+  /* Borrowed until the attempt is confirmed or revoked. Cancelled with SCHED_REASON_SHUTDOWN means
+   * that it stays queued and the attempt is not counted. */
+  sched_outcome outcome;
+  nanos started, duration; /* `started` is NEVER if no worker got it */
+  nanos retry_after;       /* the back-off, or NEVER if this was the last attempt */
+} sched_attempt;
+
+SCHED_EXPORT void sched_store_attempt(run *r, sched_attempt *out);
+/* The outcome is committed: handlers and waiters may hear of it. */
+SCHED_EXPORT void sched_store_confirm(run *r);
+/* The outcome was refused, as the claim had passed on. The run is with the store again. */
+SCHED_EXPORT void sched_store_revoke(run *r);
+/* What the store says of a job. Ignored while an attempt is here, or is being recorded. */
+SCHED_EXPORT void sched_store_observe(run *job, const sched_job_info *info);
+
+/* Tasks. */
+
+/* `schedule` gives the period or expression in force, which a reschedule may have changed. */
+SCHED_EXPORT void sched_store_observe_task(task *t, const sched_timing *schedule, nanos next,
+                                           bool paused, bool ended);
+/* Counts and reports due times that this node skipped or missed, the first at `due`. */
+SCHED_EXPORT void sched_store_pass_over(task *t, sched_status status, sched_reason reason,
+                                        nanos due, int64_t count);
+
+/* The arithmetic of due times, on the wall clock. Immutable. */
+typedef struct sched_schedule sched_schedule;
+
+typedef struct sched_overdue {
+  int64_t count; /* due times that have come */
+  nanos next;    /* the first that has not, or NEVER: the task has ended, or is a delay */
+} sched_overdue;
+
+SCHED_EXPORT sched_schedule *sched_schedule_new(const sched_timing *timing, failure *why);
+SCHED_EXPORT void sched_schedule_release(sched_schedule *schedule);
+/* The first due time of a task declared at `now`, or NEVER. */
+SCHED_EXPORT nanos sched_schedule_first(const sched_schedule *schedule, nanos now);
+/* The next due time, or NEVER, of a task that is rescheduled at `now` or, for a delay, whose run
+ * ended then. */
+SCHED_EXPORT nanos sched_schedule_restart(const sched_schedule *schedule, nanos now);
+/* The due times from `next`, which is one, to `now`. */
+SCHED_EXPORT sched_overdue sched_schedule_overdue(const sched_schedule *schedule, nanos next,
+                                                  nanos now);
+/* The due time `steps` after `due`, or NEVER. */
+SCHED_EXPORT nanos sched_schedule_step(const sched_schedule *schedule, nanos due, int64_t steps);
+/* How many of the `count` waiting due times from `first` are made up; older ones are missed.
+ * `busy` says that an earlier run is still going. */
+SCHED_EXPORT int64_t sched_schedule_catch_up(const sched_schedule *schedule, nanos first,
+                                             int64_t count, bool busy, nanos now);
+/* In English, for the caller to free; NULL if memory ran out. */
+SCHED_EXPORT char *sched_schedule_describe(const sched_schedule *schedule);
+
+#endif
