@@ -1,16 +1,20 @@
-BUILD ?= build
-CFLAGS ?= -O2 -g
-SOURCES := $(wildcard $(addsuffix /*.c,$(addprefix csrc/,base time engine vm api)))
-OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
-FLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -fPIC -fvisibility=hidden -pthread -Icsrc \
-  $(shell pkg-config --cflags lua5.4)
+# `make help` lists the goals. Each add-on describes itself in mk/NAME.mk; see mk/rules/modules.mk.
 
-$(BUILD)/sched/core.so: $(OBJECTS)
-	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) -shared -pthread -o $@ $^ -lm
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SUFFIXES:
+MAKEFLAGS += --no-print-directory
 
-$(BUILD)/obj/%.o: %.c
-	@mkdir -p $(@D)
-	$(CC) $(FLAGS) $(CFLAGS) -MMD -c -o $@ $<
-
--include $(OBJECTS:.o=.d)
+ifeq ($(filter deps,$(MAKECMDGOALS)),)
+include mk/rules/goals.mk
+else
+# Make looks for compilers and libraries as it starts, so the goals beside `deps` go to a second
+# make, which starts once the packages are there.
+GOALS := $(filter-out deps,$(MAKECMDGOALS))
+.PHONY: deps $(GOALS)
+deps:
+	@scripts/install-packages $$($(MAKE) -s list-packages GOALS='$(GOALS)')
+	@$(if $(GOALS),$(MAKE) $(GOALS))
+$(GOALS): deps
+	@:
+endif

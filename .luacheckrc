@@ -1,0 +1,8 @@
+std = "lua54"
+max_line_length = 100
+codes = true
+
+-- The interface of a body is fixed, whether or not it uses `run`.
+ignore = { "212/run", "212/self" }
+
+files["spec"] = { std = "+busted" }

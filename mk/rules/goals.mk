@@ -1,0 +1,45 @@
+# Everything but `deps`.
+
+include mk/rules/toolchain.mk
+include $(wildcard mk/*.mk)
+include mk/rules/modules.mk
+include mk/rules/test.mk
+include mk/rules/lint.mk
+
+define HELP
+make                 build the core, and each add-on whose libraries are present
+make deps GOAL       first install the Debian or Ubuntu packages that GOAL lacks
+make demo            run examples/demo.lua
+make test            run the C tests and the specs   [SPEC=files or folders] [ONLY=text in a name]
+make test VARIANT=V  the same on another build: asan, tsan or portable
+make lint            run every linter                [FILES=files or folders]
+make format          format the C and Lua sources    [FILES=files or folders]
+make fuzz            run the fuzz targets            [FUZZ=names] [FUZZ_SECONDS=60]
+make soak            run a long mixed load           [ARGS=...]
+make bench           compare sched with its peers    [ARGS=...; try ARGS=--help]
+make install         install the core; install-NAME installs an add-on   [PREFIX=/usr/local]
+make clean           remove what was built
+endef
+
+.PHONY: help demo soak bench clean
+help:
+	@: $(info $(HELP))
+
+demo: core
+	@$(LUA) examples/demo.lua
+
+soak: all $(INTERPRETER)
+	@$(SCHED_LUA) spec/soak.lua $(ARGS)
+
+bench_DEBS += $(ADDON_DEBS) lua-argparse lua-luv lua-cqueues default-jdk-headless libnetty-java
+bench: all
+	@$(LUA) bench/run.lua $(ARGS)
+
+clean:
+	rm -rf build
+
+# GOAL_DEBS names the packages that a goal needs beyond the core's. `deps` asks for them here.
+all_DEBS += $(ADDON_DEBS)
+.PHONY: list-packages
+list-packages:
+	@echo $(sort $(core_DEBS) $(foreach goal,$(GOALS),$($(goal:install-%=%)_DEBS)))

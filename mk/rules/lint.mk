@@ -1,0 +1,52 @@
+# Linters and formatters. The two that Debian lacks are taken from PATH or installed in .tools/.
+
+FILES ?= .busted .luacheckrc $(wildcard bench bin csrc examples lua rockspec scripts spec)
+lint_DEBS += $(ADDON_DEBS) libcmocka-dev libjansson-dev lua-check clang-format clang-tidy
+lint_DEBS += $(if $(shell command -v npm),,npm)
+format_DEBS += clang-format $(if $(shell command -v npm),,npm)
+
+C_FILES = $(sort $(shell find $(FILES) -type f -name '*.[ch]'))
+LUA_FILES = $(sort $(shell find $(FILES) -type f \( -name '*.lua' -o -name '*.rockspec' \
+  -o -path 'bin/*' -o -name .busted -o -name .luacheckrc \)))
+
+TOOLS ?= .tools
+STYLUA ?= $(or $(shell command -v stylua),$(TOOLS)/node_modules/.bin/stylua)
+LUALS ?= $(or $(shell command -v lua-language-server),$(TOOLS)/luals/bin/lua-language-server)
+
+$(TOOLS)/node_modules/.bin/stylua:
+	npm install --silent --no-save --prefix $(TOOLS) @johnnymorganz/stylua-bin@2.5.2
+$(TOOLS)/luals/bin/lua-language-server:
+	@command -v micromamba >/dev/null || \
+	  { echo 'Put lua-language-server on PATH, or micromamba to install it with.' >&2; exit 1; }
+	micromamba create --quiet --yes --prefix $(abspath $(TOOLS))/luals --channel conda-forge \
+	  lua-language-server=3.17.1
+
+.PHONY: lint lint-tools lint-format lint-lua lint-types lint-c format
+lint: lint-format lint-lua lint-types lint-c
+lint-tools: $(STYLUA) $(LUALS)
+
+lint-format: $(STYLUA)
+	$(if $(LUA_FILES),$(call step,LINT,StyLua) $(STYLUA) --check $(LUA_FILES))
+	$(if $(C_FILES),$(call step,LINT,clang-format) clang-format --dry-run --Werror $(C_FILES))
+
+# Debian's luacheck runs on Lua 5.1, which must not meet modules built for 5.4.
+lint-lua:
+	$(if $(LUA_FILES),$(call step,LINT,luacheck) env -u LUA_PATH -u LUA_CPATH \
+	  luacheck --quiet $(LUA_FILES))
+
+lint-types: $(LUALS)
+	$(if $(filter lua/%,$(LUA_FILES)),$(call step,LINT,lua-language-server) $(LUALS) --check lua \
+	  --checklevel Warning --configpath $(CURDIR)/.luarc.json --logpath $(SCHED_BUILD)/luals \
+	  --metapath $(SCHED_BUILD)/luals/meta)
+
+# A file that has a portable path is checked both ways.
+TIDY = clang-tidy --quiet $< -- $(SOURCE_FLAGS) -fno-caret-diagnostics \
+  $(call package_cflags,cmocka jansson $(ADDON_PKGS))
+lint-c: $(patsubst %.c,tidy/%.c,$(filter %.c,$(C_FILES)))
+tidy/%.c: %.c
+	$(if $V,,@echo '  LINT $<';) $(TIDY)
+	@if grep -q SCHED_PORTABLE $<; then $(TIDY) -DSCHED_PORTABLE; fi
+
+format: $(STYLUA)
+	$(if $(LUA_FILES),@$(STYLUA) $(LUA_FILES))
+	$(if $(C_FILES),@clang-format -i $(C_FILES))

@@ -1,0 +1,60 @@
+# Builds and installs the core and the add-ons. An add-on's mk/NAME.mk says `ADDONS += NAME` and
+# sets those of these that apply:
+#
+#   NAME_MODULE    its C library, such as sched/store/sqlite
+#   NAME_SOURCES   the C files of that library
+#   NAME_PKGS      the pkg-config names of the libraries that it uses
+#   NAME_CFLAGS    compiler and linker flags, by default from NAME_PKGS
+#   NAME_LIBS
+#   NAME_LUA       its files under lua/
+#   NAME_BIN       its commands
+#   NAME_DEBS      the Debian packages that it needs to build and run
+#
+# It gets the goals NAME and install-NAME. It may add to any GOAL_DEBS, such as test_DEBS.
+
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib/lua/5.4
+LUADIR ?= $(PREFIX)/share/lua/5.4
+BINDIR ?= $(PREFIX)/bin
+
+ADDON_DEBS = $(foreach name,$(ADDONS),$($(name)_DEBS))
+ADDON_PKGS := $(sort $(foreach name,$(ADDONS),$($(name)_PKGS)))
+PRESENT_ADDONS := $(foreach name,$(ADDONS),\
+  $(if $(if $($(name)_PKGS),$(call found,$($(name)_PKGS)),yes),$(name)))
+
+core_MODULE := sched/core
+core_SOURCES := $(wildcard $(patsubst %,csrc/%/*.c,base addon time engine vm api))
+core_LIBS := -ldl -lm
+core_LUA := $(filter-out $(foreach name,$(ADDONS),$($(name)_LUA)),$(wildcard lua/sched/*.lua))
+core_DEBS := gcc libc6-dev pkg-config lua5.4 liblua5.4-dev tzdata
+
+# $(call install_files,MODE,FROM,TO,FILES): FILES keep their paths below FROM.
+install_files = $(foreach file,$(patsubst $2/%,%,$4),\
+  mkdir -p "$(DESTDIR)$3/$(dir $(file))" && install -m $1 $2/$(file) "$(DESTDIR)$3/$(file)" &&) :
+
+define module_rules
+$1_CFLAGS ?= $$(call package_cflags,$$($1_PKGS))
+$1_LIBS ?= $$(call package_libs,$$($1_PKGS))
+$1_OBJECTS := $$($1_SOURCES:%.c=$(BUILD)/obj/$1/%.o)
+$1_LIBRARY := $$($1_MODULE:%=$(BUILD)/%.so)
+
+$$($1_OBJECTS): $(BUILD)/obj/$1/%.o: %.c $(FLAGS_FILE)
+	$$(call step,CC,$$<) $$(COMPILE) $$($1_CFLAGS) -MMD -MP -c -o $$@ $$<
+$$($1_LIBRARY): $$($1_OBJECTS)
+	$$(call step,LD,$$@) $$(LINK) $$(LIBFLAG) -o $$@ $$^ $$($1_LIBS)
+-include $$($1_OBJECTS:.o=.d)
+
+.PHONY: $1 install-$1
+$1: $$($1_LIBRARY)
+install-$1: $1
+	@$$(call install_files,755,$(BUILD),$$(LIBDIR),$$($1_LIBRARY))
+	@$$(call install_files,644,lua,$$(LUADIR),$$($1_LUA))
+	@$$(call install_files,755,bin,$$(BINDIR),$$($1_BIN))
+endef
+$(foreach name,core $(ADDONS),$(eval $(call module_rules,$(name))))
+
+.PHONY: all install
+all: core $(PRESENT_ADDONS)
+	@$(foreach name,$(filter-out $(PRESENT_ADDONS),$(ADDONS)),\
+	  echo 'Left out the $(name) add-on, which needs $($(name)_PKGS): see `make deps $(name)`.';) :
+install: install-core

@@ -1,0 +1,56 @@
+# The specs (spec/**/*_spec.lua), C tests (spec/c/*_test.c) and fuzz targets (spec/c/fuzz_*.c).
+
+SPEC ?= spec
+FUZZ ?= $(patsubst spec/c/fuzz_%.c,%,$(wildcard spec/c/fuzz_*.c))
+FUZZ_SECONDS ?= 60
+# Specs with these tags try nothing that another variant would change, or take too long on one.
+SKIP_TAGS ?= $(if $(VARIANT),install$(comma)browser$(comma)long)
+comma := ,
+
+test_DEBS += $(ADDON_DEBS) libcmocka-dev libjansson-dev lua-busted luarocks git zip unzip
+fuzz_DEBS += clang libclang-rt-dev libjansson-dev
+
+# A test links only the parts of this archive that it uses.
+json_SOURCES := $(wildcard csrc/json/*.c)
+json_PKGS := jansson
+$(eval $(call module_rules,json))
+ARCHIVE := $(BUILD)/obj/libsched.a
+$(ARCHIVE): $(core_OBJECTS) $(json_OBJECTS)
+	$(call step,AR,$@) rm -f $@; $(AR) qcs $@ $^
+
+$(BUILD)/spec/c/%_test: PROGRAM_FLAGS = $(call package_cflags,cmocka) $(call package_libs,cmocka)
+$(BUILD)/spec/c/fuzz_%: PROGRAM_FLAGS = -fsanitize=fuzzer
+$(BUILD)/spec/c/%: spec/c/%.c $(ARCHIVE)
+	$(call step,CC,$<) $(COMPILE) $(json_CFLAGS) $(LDFLAGS) -MMD -MP -MF $@.d -o $@ $< $(ARCHIVE) \
+	  $(PROGRAM_FLAGS) $(json_LIBS) $(LUA_LIBS) $(core_LIBS)
+-include $(wildcard $(BUILD)/spec/c/*.d)
+
+$(BUILD)/lua: spec/c/interpreter.c $(FLAGS_FILE)
+	$(call step,CC,$<) $(COMPILE) $(LDFLAGS) -rdynamic -o $@ $< $(LUA_LIBS)
+
+export ASAN_OPTIONS ?= allocator_may_return_null=1:detect_stack_use_after_return=1
+export UBSAN_OPTIONS ?= print_stacktrace=1
+export TSAN_OPTIONS ?= allocator_may_return_null=1:halt_on_error=1:atexit_sleep_ms=0
+
+TEST_FILES := $(sort $(shell find $(SPEC:%/=%) -name '*_spec.lua' -o -name '*_test.c' 2>/dev/null))
+TESTS := $(patsubst %.c,$(BUILD)/%,$(TEST_FILES))
+
+.PHONY: test test-programs fuzz
+# An add-on whose specs need something built adds it to the prerequisites of test-programs.
+test-programs: all $(INTERPRETER) $(filter-out %.lua,$(TESTS))
+test: test-programs
+	@SKIP_TAGS='$(SKIP_TAGS)' scripts/run-tests $(TESTS)
+
+ifeq ($(VARIANT),fuzz)
+fuzz: $(FUZZ:%=fuzz-%)
+# Starts from spec/c/corpus/NAME/ and uses spec/c/fuzz_NAME.dict, where they exist.
+.PRECIOUS: $(BUILD)/spec/c/%
+fuzz-%: $(BUILD)/spec/c/fuzz_%
+	@mkdir -p $(BUILD)/corpus/$*
+	$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 -print_final_stats=1 \
+	  -artifact_prefix=$(BUILD)/$*- $(addprefix -dict=,$(wildcard spec/c/fuzz_$*.dict)) \
+	  $(BUILD)/corpus/$* $(wildcard spec/c/corpus/$*)
+else
+fuzz:
+	@$(MAKE) fuzz VARIANT=fuzz CC=clang
+endif

@@ -1,0 +1,65 @@
+# The compiler, Lua, and the flags of each variant. Any of the `?=` settings may be overridden.
+
+VARIANT ?=
+BUILD ?= build$(VARIANT:%=/%)
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+
+found = $(shell $(PKG_CONFIG) --exists $1 2>/dev/null && echo $1)
+# Headers of other projects count as system headers, so their warnings are not ours.
+package_cflags = $(patsubst -I%,-isystem %,$(if $1,$(shell $(PKG_CONFIG) --cflags $1 2>/dev/null)))
+package_libs = $(if $1,$(shell $(PKG_CONFIG) --libs $1 2>/dev/null))
+if_supported = $(shell echo 'int main(void) { return 0; }' | \
+  $(CC) -Werror $1 -x c -o /dev/null - 2>/dev/null && echo $1)
+
+LUA_PACKAGE := $(firstword $(foreach name,lua5.4 lua-5.4 lua54 lua,$(call found,$(name))))
+LUA ?= $(if $(shell command -v lua5.4),lua5.4,lua)
+LUA_CFLAGS := $(if $(LUA_INCDIR),-isystem $(LUA_INCDIR),$(call package_cflags,$(LUA_PACKAGE)))
+# Only programs link Lua. A module uses the copy in the process that loads it.
+LUA_LIBS ?= $(call package_libs,$(LUA_PACKAGE))
+
+ADDRESS_SANITIZER := -fsanitize=address,undefined -fno-sanitize-recover=all
+ifeq ($(VARIANT),)
+  # Calls between our files are inlined, and calls into Lua skip the PLT.
+  VARIANT_FLAGS := $(foreach flag,-flto=auto -fno-plt -fno-semantic-interposition,\
+    $(call if_supported,$(flag)))
+else ifeq ($(VARIANT),portable)
+  VARIANT_FLAGS := -DSCHED_PORTABLE
+else ifeq ($(VARIANT),asan)
+  SANITIZER := $(ADDRESS_SANITIZER)
+else ifeq ($(VARIANT),tsan)
+  SANITIZER := -fsanitize=thread
+else ifeq ($(VARIANT),fuzz)
+  SANITIZER := $(ADDRESS_SANITIZER) -fsanitize=fuzzer-no-link
+else
+  $(error VARIANT is '$(VARIANT)', but must be asan, tsan, portable or empty)
+endif
+ifdef SANITIZER
+  VARIANT_FLAGS := $(SANITIZER) -O1 -fno-omit-frame-pointer -U_FORTIFY_SOURCE
+endif
+
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla $(if $(WERROR),-Werror)
+SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -Icsrc $(LUA_CFLAGS) $(WARNINGS) $(CPPFLAGS)
+CODE_FLAGS := $(CFLAGS) -fPIC -fvisibility=hidden -pthread $(VARIANT_FLAGS)
+COMPILE := $(CC) $(SOURCE_FLAGS) $(CODE_FLAGS)
+LINK := $(CC) $(WARNINGS) $(CODE_FLAGS) $(LDFLAGS)
+LIBFLAG ?= $(if $(filter Darwin,$(shell uname)),-bundle -undefined dynamic_lookup,-shared)
+
+# Prints one short line for a step, or with V=1 the whole command.
+step = $(if $V,,@echo '  $1 $2';) mkdir -p $(@D);
+
+# Rewritten only when the flags change, which then rebuilds everything.
+FLAGS_FILE := $(BUILD)/flags
+.PHONY: FORCE
+$(FLAGS_FILE): FORCE
+	@mkdir -p $(@D); echo '$(COMPILE) $(LINK)' | cmp -s - $@ || echo '$(COMPILE) $(LINK)' >$@
+
+# What specs, examples and benchmarks find in their environment. A sanitizer must be in the
+# program from its start, so those variants have an interpreter of their own.
+INTERPRETER := $(if $(SANITIZER),$(BUILD)/lua)
+export SCHED_LUA := $(if $(INTERPRETER),$(abspath $(INTERPRETER)),$(shell command -v $(LUA)))
+export SCHED_BUILD := $(abspath $(BUILD))
+export SCHED_VARIANT := $(VARIANT)
+export LUA_PATH := $(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(or $(LUA_PATH_5_4),$(LUA_PATH),;)
+export LUA_CPATH := $(SCHED_BUILD)/?.so;$(or $(LUA_CPATH_5_4),$(LUA_CPATH),;)
+unexport LUA_PATH_5_4 LUA_CPATH_5_4
