@@ -1,5 +1,6 @@
 -- Helpers for specs that drive a scheduler. A spec file calls `after_each(support.clean_up)`.
 local cleanup = require "spec.support.cleanup"
+local files = require "spec.support.files"
 local sched = require "sched"
 
 local support = {
@@ -60,6 +61,59 @@ end
 -- Milliseconds from the start of a virtual clock to an instant.
 function support.ms(instant)
   return math.floor((instant - support.START) * 1000 + 0.5)
+end
+
+-- When each attempt in a task's history started, as by `support.ms`.
+function support.starts(task)
+  local starts = {}
+  for _, entry in ipairs(task:history()) do
+    starts[#starts + 1] = entry.started and support.ms(entry.started)
+  end
+  return starts
+end
+
+-- Checks that every due time is accounted for, and gives the counts that are not zero.
+function support.counts(handle)
+  local stats, counts, sum = handle:stats(), {}, 0
+  for _, key in ipairs { "ok", "failed", "cancelled", "skipped", "missed", "pending" } do
+    counts[key] = stats[key] ~= 0 and stats[key] or nil
+    sum = sum + stats[key]
+  end
+  assert(stats.due == sum, ("%d were due, but the counts add up to %d"):format(stats.due, sum))
+  return counts
+end
+
+function support.await_status(job, status)
+  support.eventually(function()
+    return job:status() == status
+  end)
+end
+
+-- Waits until a field of `handle:stats()` is `least` or more.
+function support.await_count(handle, key, least)
+  support.eventually(function()
+    return handle:stats()[key] >= least
+  end)
+end
+
+-- The code of a call that must have been refused with `nil, message, code`.
+function support.refusal(value, message, code)
+  assert(value == nil and type(message) == "string", "the call was not refused")
+  return code
+end
+
+-- A path for `bodies.wait_at`, and a function that lets those bodies through.
+function support.gate()
+  local path = files.folder() .. "/gate"
+  assert(os.execute("mkfifo " .. files.quote(path)))
+  local fifo = assert(io.open(path, "r+"))
+  local function open()
+    if os.remove(path) then
+      fifo:close()
+    end
+  end
+  cleanup.defer(open)
+  return path, open
 end
 
 return support

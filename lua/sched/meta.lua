@@ -1,0 +1,539 @@
+---@meta _
+-- The types of `require "sched"`, for editors. Nothing loads this file.
+
+--- Seconds, or text such as "200ms", "1h30m", "5 minutes" or "PT5S".
+---@alias sched.Duration number|string
+--- Unix seconds.
+---@alias sched.Instant number
+--- Runs on a worker, in that worker's Lua state. It fails only by raising.
+---@alias sched.Body fun(run: sched.Run, input: any): ...
+--- Runs in the state that made the scheduler, as an ordinary closure.
+---@alias sched.Handler fun(event: sched.Event)
+---@alias sched.Dialect "unix"|"spring"|"quartz"
+---@alias sched.Overlap "queue"|"skip"|"replace"|"allow"
+---@alias sched.JobStatus "queued"|"running"|"done"|"failed"|"cancelled"
+---@alias sched.Status sched.JobStatus|"skipped"|"missed"
+---@alias sched.Code "duplicate"|"queue_full"|"stopped"|"store"|"conflict"|"not_found"|"memory"|"system"
+
+---@alias sched.Reason
+---| "error" # the body raised
+---| "timeout" # it ran past `timeout`
+---| "result" # its result could not be copied or stored
+---| "memory" # memory ran out
+---| "cancelled" # somebody asked
+---| "overlap" # its guard was held
+---| "replaced" # a later run wanted its guard
+---| "needs" # a job that it needs was not done
+---| "shutdown" # the scheduler shut down
+---| "catch_up" # it was older than `catch_up` allows
+---| "max_late" # it could not start within `max_late`
+---| "interrupted" # its process died
+---| "lease" # its node lost the claim
+
+---@class sched
+---@field _VERSION string
+local sched = {}
+
+--- Makes a scheduler. Closing it (`<close>`) shuts it down.
+---@param options? sched.Options
+---@return sched.Scheduler
+function sched.new(options) end
+
+--- In a body, parks the run and frees its worker. Elsewhere, waits while handlers run.
+---@param duration sched.Duration
+function sched.sleep(duration) end
+
+--- Waits like `sleep` until a descriptor is ready.
+---@param fd integer|table|userdata a number, or an object with `getfd` or `pollfd`
+---@param mode "r"|"w"|"rw"
+---@param timeout? sched.Duration
+---@return true? ready
+---@return "timeout"? why_not
+function sched.poll(fd, mode, timeout) end
+
+--- Wall time. In a body or handler it is that of the scheduler's clock.
+---@return sched.Instant
+function sched.now() end
+
+--- Seconds on a clock that never jumps. In a body or handler it is the scheduler's.
+---@return number
+function sched.monotonic() end
+
+--- A table that every state sees. One name gives one table throughout the process.
+---@param name? string without one, a new table
+---@return sched.Shared
+function sched.shared(name) end
+
+--- A clock that moves only when told to, for tests.
+---@param instant? sched.Instant
+---@return sched.Clock
+function sched.virtual_clock(instant) end
+
+---@class sched.Handlers
+---@field on_success? sched.Handler
+---@field on_error? sched.Handler each failed attempt
+---@field on_give_up? sched.Handler the last failed attempt
+---@field on_skip? sched.Handler skipped or missed due times
+---@field on_slow? sched.Handler
+---@field on_progress? sched.Handler coalesced; the last value always arrives
+---@field on_cancel? sched.Handler
+---@field on_stuck? sched.Handler
+
+---@class sched.Options: sched.Handlers
+---@field name? string
+---@field workers? integer|{ min?: integer, max?: integer } default `{ min = 1, max = 64 }`
+---@field queue? integer most jobs waiting; default 100,000
+---@field concurrency? integer most jobs running or parked at once
+---@field init? fun() runs once in each worker's state
+---@field max_memory? integer bytes for each worker's state
+---@field zone? string for cron; default the machine's
+---@field dialect? sched.Dialect
+---@field log? boolean|sched.Handler `true` writes a line for each run to stderr
+---@field clock? sched.Clock
+---@field keep? { runs?: integer, jobs?: integer, age?: sched.Duration }
+---@field store? string "sqlite:PATH" or a postgresql:// URL
+---@field lease? sched.Duration how long a silent node keeps its work; default 20 s
+---@field manual? boolean only `task:trigger()` starts a task's run
+---@field signals? boolean `false` installs no signal handler
+
+---@class sched.Retry
+---@field times integer
+---@field delay? sched.Duration default 1 s
+---@field backoff? "exponential"|"linear"|"fixed"
+---@field max_delay? sched.Duration default 1 day
+---@field jitter? sched.Duration
+
+---@class sched.RunOptions: sched.Handlers
+---@field name? string
+---@field main? boolean run the body where handlers run, with its real upvalues
+---@field guard? string runs that share it never overlap, in the whole process
+---@field overlap? sched.Overlap
+---@field timeout? sched.Duration cancel the attempt and fail it
+---@field slow? sched.Duration only flag it
+---@field cancel_grace? sched.Duration time to return before being stopped; default 100 ms
+---@field retry? integer|sched.Retry
+---@field priority? integer higher starts first
+---@field unchecked? boolean turn off the check for lost writes
+
+---@class sched.TaskOptions: sched.RunOptions
+---@field input? any
+---@field initial_delay? sched.Duration
+---@field jitter? sched.Duration
+---@field starts? sched.Instant
+---@field ends? sched.Instant
+---@field max_runs? integer
+---@field catch_up? integer most overdue times made up; default 100 for rate, 1 for cron
+---@field max_late? sched.Duration
+---@field max_failures? integer pause after this many failed runs in a row
+---@field durable? boolean `false` keeps a named task out of the store
+
+---@class sched.CronOptions: sched.TaskOptions
+---@field zone? string
+---@field dialect? sched.Dialect
+---@field except? string[] dates to leave out, such as "2027-01-01"
+
+---@class sched.DefineOptions: sched.RunOptions
+---@field concurrency? integer most jobs of this name running or parked at once
+
+---@class sched.JobOptions: sched.RunOptions
+---@field owner? string one active job for each owner
+---@field delay? sched.Duration
+---@field at? sched.Instant
+---@field needs? sched.Job[] start once these are done
+
+---@class sched.Filter
+---@field name? string
+---@field owner? string
+---@field status? sched.Status
+---@field limit? integer
+
+---@class sched.Event
+---@field type "success"|"error"|"give_up"|"skip"|"slow"|"progress"|"cancel"|"stuck"
+---@field kind "task"|"job"
+---@field name string
+---@field id string
+---@field scheduler? string
+---@field owner? string
+---@field due sched.Instant
+---@field late? number
+---@field duration? number
+---@field attempt integer
+---@field result? any
+---@field error? any the value as raised
+---@field message? string the error as text, or the progress message
+---@field traceback? string
+---@field reason? sched.Reason
+---@field count? integer due times skipped or missed
+---@field processed? number
+---@field total? number
+
+---@class sched.Figures
+---@field last number
+---@field mean number
+---@field max number
+
+--- `due` is always the sum of the five outcomes and `pending`.
+---@class sched.Counts
+---@field due integer
+---@field ok integer
+---@field failed integer
+---@field cancelled integer
+---@field skipped integer
+---@field missed integer
+---@field pending integer waiting, running or backing off
+---@field slow integer
+---@field retries integer
+---@field last_success? sched.Instant
+---@field late sched.Figures
+---@field duration sched.Figures
+
+---@class sched.Stats: sched.Counts
+---@field workers integer
+---@field max_workers integer
+---@field busy integer
+---@field stuck integer
+---@field queued integer jobs that wait
+---@field ready integer runs that want a worker
+---@field parked integer
+---@field tasks integer
+---@field dropped_events integer
+---@field task_runs sched.Counts
+---@field jobs sched.Counts
+
+--- One attempt, or `count` due times in a row that were skipped or missed.
+---@class sched.HistoryEntry
+---@field id string
+---@field name string
+---@field kind "task"|"job"
+---@field owner? string
+---@field node? string
+---@field status "done"|"failed"|"cancelled"|"skipped"|"missed"
+---@field outcome "ok"|"failed"|"cancelled"|"skipped"|"missed"
+---@field reason? sched.Reason
+---@field error? string
+---@field traceback? string
+---@field attempt integer
+---@field count integer
+---@field due sched.Instant
+---@field started? sched.Instant
+---@field late? number
+---@field duration? number
+
+---@class sched.Scheduler
+local Scheduler = {}
+
+--- Due now and every `period` after, with no drift.
+---@param period sched.Duration
+---@param body sched.Body|string
+---@param options? sched.TaskOptions
+---@return sched.Task
+function Scheduler:rate(period, body, options) end
+
+--- Due now, and then `pause` after each run ends.
+---@param pause sched.Duration
+---@param body sched.Body|string
+---@param options? sched.TaskOptions
+---@return sched.Task
+function Scheduler:delay(pause, body, options) end
+
+--- Due by the calendar.
+---@param expression string
+---@param body sched.Body|string
+---@param options? sched.CronOptions
+---@return sched.Task
+function Scheduler:cron(expression, body, options) end
+
+--- Due once, after `duration`.
+---@param duration sched.Duration
+---@param body sched.Body|string
+---@param options? sched.TaskOptions
+---@return sched.Task
+function Scheduler:after(duration, body, options) end
+
+--- Due once, at a wall time.
+---@param instant sched.Instant
+---@param body sched.Body|string
+---@param options? sched.TaskOptions
+---@return sched.Task
+function Scheduler:at(instant, body, options) end
+
+--- Names a body and its default options. The name then serves wherever a body does.
+---@param name string
+---@param body sched.Body
+---@param options? sched.DefineOptions
+function Scheduler:define(name, body, options) end
+
+---@param body sched.Body|string
+---@param input? any
+---@param options? sched.JobOptions
+---@return sched.Job? job
+---@return string? message
+---@return sched.Code? code
+function Scheduler:submit(body, input, options) end
+
+--- A job for each input: all are accepted, or none.
+---@param body sched.Body|string
+---@param inputs any[]
+---@param options? sched.JobOptions
+---@return sched.Job[]? jobs
+---@return string? message
+---@return sched.Code? code
+function Scheduler:submit_many(body, inputs, options) end
+
+---@param name string
+---@return sched.Task?
+function Scheduler:task(name) end
+
+---@return sched.Task[]
+function Scheduler:tasks() end
+
+---@param id string
+---@return sched.Job?
+function Scheduler:job(id) end
+
+--- Newest first.
+---@param filter? sched.Filter
+---@return sched.Job[]
+function Scheduler:jobs(filter) end
+
+--- Newest first.
+---@param filter? sched.Filter
+---@return sched.HistoryEntry[]
+function Scheduler:history(filter) end
+
+---@return sched.Stats
+function Scheduler:stats() end
+
+--- Prometheus text.
+---@return string
+function Scheduler:metrics() end
+
+--- Runs handlers and `main` bodies until `duration` is over or shutdown is complete. With no
+--- duration it also returns when no work is left. SIGINT or SIGTERM starts the shutdown.
+---@param duration? sched.Duration
+---@return string? signal the name of the signal that stopped it
+function Scheduler:run(duration) end
+
+--- Runs the handlers and `main` bodies that are ready, waiting up to `timeout` for the first.
+---@param timeout? sched.Duration default 0
+function Scheduler:step(timeout) end
+
+--- A descriptor that is readable when `step` has work.
+---@return integer
+function Scheduler:pollfd() end
+
+--- `pollfd`, by LuaSocket's name for it.
+---@return integer
+function Scheduler:getfd() end
+
+--- What to wait for on `pollfd`.
+---@return "r"
+function Scheduler:events() end
+
+--- How long a foreign loop may wait before the next `step`; nil for as long as it likes.
+---@return number?
+function Scheduler:timeout() end
+
+--- Starts nothing new, gives running work `grace` to end, and then cancels it.
+---@param grace? sched.Duration default 30 s
+---@return true? stopped
+---@return string? message names what is stuck
+function Scheduler:shutdown(grace) end
+
+---@class sched.TaskInfo
+---@field name string
+---@field kind "rate"|"delay"|"cron"|"after"|"at"
+---@field description string the schedule in English
+---@field period? number
+---@field expression? string
+---@field zone? string
+---@field dialect? sched.Dialect
+---@field except? string[]
+---@field next? sched.Instant
+---@field paused boolean
+---@field ended boolean
+---@field running boolean
+---@field durable boolean
+---@field declared boolean false for a stored task that only other processes declare
+---@field overlap? sched.Overlap
+---@field guard? string
+---@field timeout? number
+---@field max_late? number
+---@field retries? integer
+---@field catch_up? integer
+---@field jitter? number
+---@field initial_delay? number
+---@field starts? sched.Instant
+---@field ends? sched.Instant
+---@field max_runs? integer
+---@field max_failures? integer
+
+---@class sched.Task
+---@field name string
+local Task = {}
+
+--- Ends the task. Its current run finishes, unless `running` is set.
+---@param options? { running?: boolean }
+---@return true? ok
+---@return string? message
+---@return sched.Code? code
+function Task:cancel(options) end
+
+--- Nothing falls due until `resume`, and no backlog builds.
+---@return true? ok
+---@return string? message
+---@return sched.Code? code
+function Task:pause() end
+
+---@return true? ok
+---@return string? message
+---@return sched.Code? code
+function Task:resume() end
+
+--- Adds a run that is due now, under the task's guard.
+---@return string? run_id
+---@return string? message
+---@return sched.Code? code
+function Task:trigger() end
+
+--- Runs a failed run again, with its original `due`.
+---@param run_id string
+---@return true? ok
+---@return string? message
+---@return sched.Code? code
+function Task:retry(run_id) end
+
+---@param schedule sched.Duration a period, or a cron task's expression
+---@return true? ok
+---@return string? message
+---@return sched.Code? code
+function Task:reschedule(schedule) end
+
+--- The coming due times.
+---@param n? integer default 1
+---@return sched.Instant[]
+function Task:next(n) end
+
+--- Oldest first.
+---@return sched.HistoryEntry[]
+function Task:history() end
+
+---@return sched.Counts
+function Task:stats() end
+
+---@return sched.TaskInfo
+function Task:info() end
+
+---@class sched.JobInfo
+---@field id string
+---@field name string
+---@field owner? string
+---@field node? string
+---@field status sched.JobStatus
+---@field processed? number
+---@field total? number
+---@field message? string
+---@field attempt integer attempts begun
+---@field cancelling boolean
+---@field durable boolean
+---@field error? any
+---@field traceback? string
+---@field reason? sched.Reason
+---@field submitted sched.Instant
+---@field due? sched.Instant
+---@field started? sched.Instant
+---@field finished? sched.Instant
+
+---@class sched.Job
+---@field id string
+local Job = {}
+
+---@return sched.JobStatus
+function Job:status() end
+
+---@return sched.JobInfo
+function Job:info() end
+
+---@return true? ok
+---@return string? message
+---@return sched.Code? code
+function Job:cancel() end
+
+--- Queues a failed or cancelled job again.
+---@return true? ok
+---@return string? message
+---@return sched.Code? code
+function Job:retry() end
+
+--- Gives `true, results...`, or `false, error, reason`, or `nil, "timeout"`. Parks in a body.
+---@param timeout? sched.Duration
+---@return boolean? done
+---@return any ...
+function Job:wait(timeout) end
+
+--- A body's first argument.
+---@class sched.Run
+---@field name string
+---@field id string
+---@field due sched.Instant
+---@field late number
+---@field attempt integer from 1
+---@field saved any the last checkpoint
+local Run = {}
+
+---@param processed number
+---@param total? number
+---@param message? string
+function Run:progress(processed, total, message) end
+
+--- True once the run has been asked to stop.
+---@return boolean
+function Run:cancelled() end
+
+--- Keeps a checkpoint, which the next attempt finds in `run.saved`.
+---@param value any
+function Run:save(value) end
+
+--- Each call is atomic, and values are copied in and out.
+---@class sched.Shared
+local Shared = {}
+
+---@param key string|number|boolean
+---@return any
+function Shared:get(key) end
+
+---@param key string|number|boolean
+---@param value any nil removes the key
+function Shared:set(key, value) end
+
+--- Adds to a number, which starts at 0.
+---@param key string|number|boolean
+---@param n? number default 1
+---@return number sum
+function Shared:incr(key, n) end
+
+--- Sets `new` only if the value is `old`.
+---@param key string|number|boolean
+---@param old any
+---@param new any
+---@return boolean swapped
+function Shared:cas(key, old, new) end
+
+---@return (string|number|boolean)[]
+function Shared:keys() end
+
+---@class sched.Clock
+local Clock = {}
+
+--- Runs all that is due now or on the way, handlers too, until every run has ended or parked.
+---@param duration sched.Duration
+function Clock:advance(duration) end
+
+--- Moves the wall clock alone, as an administrator or a suspend would.
+---@param instant sched.Instant
+function Clock:set(instant) end
+
+---@return sched.Instant
+function Clock:now() end
+
+return sched
