@@ -1,0 +1,186 @@
+-- The grammar of the command line, and its help.
+local argparse = require "argparse"
+local exit = require "sched.cli.exit"
+local sched = require "sched"
+
+---@param option string
+---@param least integer
+---@param most integer
+---@return fun(word: string): integer?, string?
+local function whole_number(option, least, most)
+  return function(word)
+    local number = math.tointeger(tonumber(word))
+    if number and least <= number and number <= most then
+      return number
+    end
+    return nil, ("%s takes a whole number from %d to %d, not '%s'"):format(option, least, most, word)
+  end
+end
+
+---@param word string
+---@return number|string
+local function duration(word)
+  return tonumber(word) or word
+end
+
+---@param parser table
+---@param name string
+---@param summary string
+---@return table command
+local function add_command(parser, name, summary)
+  local command = parser:command(name, summary)
+  command.error = parser.error
+  return command
+end
+
+---@param command table
+local function add_store(command)
+  command:option("--store", "sqlite:PATH or a postgresql:// URL. Default: $SCHED_STORE."):argname "URL"
+end
+
+---@param command table
+local function add_json(command)
+  command:flag("--json", "Print JSON, for scripts.")
+end
+
+---@param command table
+local function add_app(command)
+  command:argument("app", "A Lua file that returns function(s).")
+  command:option("--zone", "The time zone of cron tasks that name none.")
+end
+
+---@param parser table
+---@param name string
+---@param summary string
+---@return table command
+local function add_store_command(parser, name, summary)
+  local command = add_command(parser, name, summary)
+  add_store(command)
+  add_json(command)
+  return command
+end
+
+---@param command table
+---@param statuses string[]
+local function add_filters(command, statuses)
+  command:option("--name", "Only those with this name.")
+  command:option("--owner", "Only those with this owner.")
+  command:option("--status", "Only those with this status."):choices(statuses):convert(string.lower)
+  command
+    :option("-n --limit", "How many to show.", "50")
+    :convert(whole_number("--limit", 1, 1000000))
+end
+
+---@param parser table
+local function add_run(parser)
+  local run = add_command(parser, "run", "Run an app until SIGINT or SIGTERM.")
+  add_app(run)
+  add_store(run)
+  run
+    :option("--workers", "A fixed number of workers; 0 only schedules and submits.")
+    :argname("N")
+    :convert(whole_number("--workers", 0, 1000000))
+  run
+    :option("--lease", "How long a silent node keeps its work.")
+    :argname("DURATION")
+    :convert(duration)
+  run:flag("--log", "Print a line for each run.")
+  run:mutex(
+    run:option("--once", "Run this task once, and exit with its outcome."):argname "TASK",
+    run
+      :option("--http", "Serve the dashboard and the job API. The token is $SCHED_HTTP_TOKEN.")
+      :argname("PORT")
+      :convert(whole_number("--http", 0, 65535))
+  )
+  run:option("--host", "The address for --http. Default: 127.0.0.1."):argname "ADDRESS"
+  run
+    :option("--job", "A job that may be submitted over HTTP, as in export:rows=integer,to=string.")
+    :argname("NAME[:PARAMETERS]")
+    :count "*"
+end
+
+---@param parser table
+local function add_next(parser)
+  local command = add_command(parser, "next", "Explain a cron expression and show its coming times.")
+  command:argument("expression", "In quotes, as in '30 2 * * MON-FRI'."):args "+"
+  command:option("--zone", "An IANA name or an offset. Default: the machine's.")
+  command:option("--dialect", "How to read it."):choices { "unix", "spring", "quartz" }
+  command:option("--after", "Start here, not now: 2027-03-13, 2027-03-13T12:00Z or Unix seconds."):argname "TIME"
+  command:option("-n --count", "How many times to show.", "5"):convert(whole_number("--count", 1, 100000))
+  add_json(command)
+end
+
+---@param parser table
+local function add_lists(parser)
+  add_store_command(parser, "tasks", "List the stored tasks.")
+  local jobs = add_store_command(parser, "jobs", "List jobs, newest first, or show one in full.")
+  jobs:argument("id", "A job's id."):args "?"
+  add_filters(jobs, { "queued", "running", "done", "failed", "cancelled" })
+  local history = add_store_command(parser, "history", "List attempts, newest first.")
+  add_filters(history, { "done", "failed", "cancelled", "skipped", "missed" })
+end
+
+---@param parser table
+local function add_submit(parser)
+  local submit = add_store_command(parser, "submit", "Submit a job by its defined name.")
+  submit:argument("name", "The name given to s:define.")
+  submit:argument("input", "JSON, or - to read it from stdin."):args "?"
+  submit:option("--owner", "Refuse the job while this owner has an active one.")
+  submit:option("--delay", "Start after this long."):argname("DURATION"):convert(duration)
+  submit
+    :option("--priority", "Higher starts first.")
+    :argname("N")
+    :convert(whole_number("--priority", -0x7FFFFFFF, 0x7FFFFFFF))
+  submit:flag("--wait", "Show progress, print the result, and exit with the outcome.")
+end
+
+---@param parser table
+local function add_controls(parser)
+  local retry = add_store_command(parser, "retry", "Run a failed job, or a task's failed run, again.")
+  retry:argument("target", "A job's id or a task's name.")
+  retry:argument("run_id", "For a task: the run's id, from `sched history`."):args "?"
+  local cancel = add_store_command(parser, "cancel", "Cancel a job or a task.")
+  cancel:argument("target", "A job's id or a task's name.")
+  cancel:flag("--running", "For a task: cancel its current run too.")
+  for _, verb in ipairs {
+    { "pause", "Stop a task from falling due." },
+    { "resume", "Let a paused task fall due again." },
+    { "trigger", "Start a run of a task now." },
+  } do
+    add_store_command(parser, verb[1], verb[2]):argument("task", "The task's name.")
+  end
+end
+
+---@param parser table
+local function add_kubernetes(parser)
+  local command = add_command(parser, "kubernetes", "Print a CronJob for each of an app's tasks.")
+  add_app(command)
+  command:option("--image", "A container image that holds sched and the app."):count(1)
+  command:option("--app-path", "Where the app is in the image. Default: as given."):argname "PATH"
+  command:option("--namespace", "The CronJobs' namespace.")
+  command:option("--store-secret", "A Secret whose key `url` names the store."):argname "NAME"
+  command:option("--task", "Only this task. May be repeated."):argname("NAME"):count "*"
+  command:flag("--ignore-dst", "Accept a run that is lost or doubled when the clocks change.")
+  add_json(command)
+end
+
+---@param words string[]
+---@return table options with the command's name in `command`
+return function(words)
+  local parser = argparse("sched", "Runs and operates scheduled tasks and jobs.")
+  parser:command_target("command"):help_max_width(100):usage_max_width(100)
+  parser.error = function(command, message)
+    exit.with(exit.USAGE, "%s\n%s", message, command:get_usage())
+  end
+  parser:flag("--version", "Show the version and exit."):action(function()
+    print(sched._VERSION)
+    os.exit(exit.OK)
+  end)
+  add_run(parser)
+  add_next(parser)
+  add_lists(parser)
+  add_submit(parser)
+  add_controls(parser)
+  add_kubernetes(parser)
+  return parser:parse(words)
+end

@@ -1,0 +1,238 @@
+-- sched kubernetes.
+local app = require "sched.cli.app"
+local cron = require "sched.cron"
+local cronjob_schedule = require "sched.cli.cronjob_schedule"
+local exit = require "sched.cli.exit"
+local json = require "sched.cli.json"
+local output = require "sched.cli.output"
+local sched = require "sched"
+local text = require "sched.cli.text"
+
+local LONGEST_NAME = 52 -- a Job's name adds 11 characters to its CronJob's, and may have 63
+local SHORTEST_STARTING_DEADLINE = 10 -- under this, Kubernetes may never start the Job
+local SECONDS_TO_START_A_POD = 300
+local SECONDS_TO_SHUT_DOWN = 35 -- the scheduler's grace, and time to record the outcome
+local LONGEST_DEADLINE = 0x7FFFFFFF
+
+---The task's name as a DNS label. If that drops more than case and punctuation, a hash is added.
+---@param name string
+---@return string
+local function object_name(name)
+  local label = name:lower():gsub("[^a-z0-9]+", "-"):match "^%-?(.-)%-?$"
+  if label ~= "" and #label <= LONGEST_NAME and not name:find "[\128-\255]" then
+    return label
+  end
+  local hash = 0x811C9DC5 -- FNV-1a
+  for i = 1, #name do
+    hash = (hash ~ name:byte(i)) * 0x01000193 & 0xFFFFFFFF
+  end
+  local stem = label == "" and "task" or label:sub(1, LONGEST_NAME - 9):gsub("%-$", "")
+  return ("%s-%08x"):format(stem, hash)
+end
+
+---@param task table from task:info()
+---@param now integer
+---@return string? reason
+local function unsupported(task, now)
+  if task.kind ~= "cron" then
+    return ("it is declared with s:%s, and a CronJob follows only the calendar"):format(task.kind)
+  elseif not task.named then
+    return "it has no `name` for its pod to ask for"
+  elseif text.line(task.name) ~= task.name then
+    return "its name is not printable text"
+  elseif task.max_late and task.max_late < SHORTEST_STARTING_DEADLINE then
+    return ("its `max_late` is under the %d s that Kubernetes needs"):format(SHORTEST_STARTING_DEADLINE)
+  end
+  for _, option in ipairs { "except", "jitter", "initial_delay", "starts", "ends", "max_runs", "max_failures" } do
+    local value = task[option]
+    if value and value ~= 0 and not (option == "starts" and value <= now) then
+      return ("a CronJob has nothing like its `%s` option"):format(option)
+    end
+  end
+end
+
+---Long enough for every attempt and back-off. The process itself enforces `timeout`.
+---@param task table
+---@return integer?
+local function active_deadline(task)
+  if not task.timeout then
+    return nil
+  end
+  local retry, total = task.retry, SECONDS_TO_START_A_POD + task.timeout
+  for failures = 1, task.retries or 0 do
+    local factor = ({ fixed = 1, linear = failures })[retry.backoff] or 2 ^ math.min(failures - 1, 64)
+    total = total + math.min(retry.delay * factor, retry.max_delay) + retry.jitter + task.timeout
+    if total > LONGEST_DEADLINE or failures > 1000000 then
+      return nil
+    end
+  end
+  return total <= LONGEST_DEADLINE and math.ceil(total) or nil
+end
+
+---@param task table
+---@param options table
+---@return table
+local function container(task, options)
+  local arguments = { "run", options.app_path or options.app, "--once=" .. task.name }
+  for i, argument in ipairs(arguments) do
+    arguments[i] = argument:gsub("%$", "$$") -- Kubernetes expands $(NAME)
+  end
+  local secret = { secretKeyRef = { name = options.store_secret, key = "url" } }
+  return {
+    name = "sched",
+    image = options.image,
+    command = { "sched" },
+    args = arguments,
+    env = options.store_secret and { { name = "SCHED_STORE", valueFrom = secret } },
+  }
+end
+
+---@param task table
+---@param options table
+---@param now integer
+---@return table? cronjob
+---@return string? reason
+local function translate(task, options, now)
+  local reason = unsupported(task, now)
+  if reason then
+    return nil, reason
+  end
+  local schedule = assert(cron.parse(task.expression, { zone = task.zone, dialect = task.dialect }))
+  local expression, zone
+  expression, reason = cronjob_schedule.expression(schedule)
+  if expression then
+    zone, reason = cronjob_schedule.zone(schedule, now)
+  end
+  if zone and not options.ignore_dst then
+    reason = select(2, cronjob_schedule.survives_clock_changes(schedule, now))
+  end
+  if reason then
+    return nil, reason
+  end
+  local pod = {
+    restartPolicy = "Never",
+    terminationGracePeriodSeconds = SECONDS_TO_SHUT_DOWN,
+    containers = { container(task, options) },
+  }
+  -- So that the pod reads the task as it was read here, and declares the same schedule.
+  table.insert(pod.containers[1].args, options.zone and "--zone=" .. options.zone)
+  return {
+    apiVersion = "batch/v1",
+    kind = "CronJob",
+    metadata = {
+      name = object_name(task.name),
+      namespace = options.namespace,
+      annotations = { ["sched/task"] = task.name },
+    },
+    spec = {
+      schedule = expression,
+      timeZone = zone,
+      concurrencyPolicy = ({ allow = "Allow", replace = "Replace" })[task.overlap] or "Forbid",
+      startingDeadlineSeconds = task.max_late and math.floor(task.max_late),
+      suspend = task.paused or nil,
+      jobTemplate = {
+        spec = {
+          backoffLimit = 0, -- the process does the task's retries
+          activeDeadlineSeconds = active_deadline(task),
+          template = { spec = pod },
+        },
+      },
+    },
+  }
+end
+
+---Block-style YAML. Scalars are written as JSON, so no text can be read as anything else.
+---@param value table
+---@param indent string
+---@return string text without the first line's indent
+local function yaml(value, indent)
+  local lines = {}
+  for key, item in pairs(value) do
+    local nested = type(item) == "table" and yaml(item, indent .. "  ")
+    if type(key) == "number" then
+      lines[key] = "- " .. (nested or json.encode(item))
+    else
+      lines[#lines + 1] = key .. (nested and ":\n  " .. indent .. nested or ": " .. json.encode(item))
+    end
+  end
+  if #value == 0 then
+    table.sort(lines)
+  end
+  return table.concat(lines, "\n" .. indent)
+end
+
+---@param options table
+local function check_options(options)
+  if not options.image:find "^[!-~]+$" then
+    exit.with(exit.USAGE, "--image takes an image such as example.org/app:1, not '%s'", options.image)
+  end
+  local rules = { { "--namespace", options.namespace, "^[a-z0-9-]+$", 63 }, { "--store-secret", options.store_secret, "^[a-z0-9.-]+$", 253 } }
+  for _, rule in ipairs(rules) do
+    local option, name, pattern, longest = table.unpack(rule, 1, 4)
+    if name and (not name:find(pattern) or #name > longest or name:find "^%W" or name:find "%W$") then
+      exit.with(exit.USAGE, "%s takes a Kubernetes name, of lower-case letters, digits and -", option)
+    end
+  end
+end
+
+---Declares the app's tasks where none can run, and keeps what it prints out of the manifest.
+---@param options table
+---@return table[] tasks from task:info()
+local function read_tasks(options)
+  io.output(io.stderr)
+  rawset(io, "stdout", io.stderr)
+  rawset(_G, "print", function(...)
+    local values = table.pack(...)
+    for i = 1, values.n do
+      values[i] = tostring(values[i])
+    end
+    io.stderr:write(table.concat(values, "\t"), "\n")
+  end)
+  local declare = app.load(options.app)
+  local s <close> = exit.on_error(exit.USAGE, sched.new, { manual = true, workers = 0, zone = options.zone })
+  declare(s)
+  local tasks, wanted = {}, {}
+  for _, name in ipairs(options.task) do
+    wanted[app.task(s, name).name] = true
+  end
+  for _, task in ipairs(app.tasks(s)) do
+    tasks[#tasks + 1] = (#options.task == 0 or wanted[task.name]) and task:info() or nil
+  end
+  return tasks
+end
+
+---@param options table
+---@return integer
+local function kubernetes(options)
+  check_options(options)
+  local tasks, now = read_tasks(options), os.time()
+  if #tasks == 0 then
+    exit.with(exit.NOT_FOUND, "%s declares no task", options.app)
+  end
+  local cronjobs, task_named = {}, {}
+  for _, task in ipairs(tasks) do
+    local cronjob, reason = translate(task, options, now)
+    local name = cronjob and cronjob.metadata.name
+    if task_named[name] then
+      reason = ("its CronJob would be called %s, like that of '%s'"):format(name, task_named[name])
+    end
+    if reason then
+      output.remark("no CronJob for task '%s': %s", text.line(task.name), reason)
+    else
+      cronjobs[#cronjobs + 1], task_named[name] = cronjob, task.name
+      if task.guard and not options.store_secret then
+        output.remark("task '%s': its guard holds between pods only with --store-secret", task.name)
+      end
+    end
+  end
+  if options.json then
+    output.json { apiVersion = "v1", kind = "List", items = cronjobs }
+  else
+    for _, cronjob in ipairs(cronjobs) do
+      output.write("---\n" .. yaml(cronjob, ""))
+    end
+  end
+  return #cronjobs == #tasks and exit.OK or exit.REFUSED
+end
+
+return { kubernetes = kubernetes }

@@ -1,0 +1,184 @@
+-- sched tasks, sched jobs and sched history.
+local exit = require "sched.cli.exit"
+local json = require "sched.cli.json"
+local output = require "sched.cli.output"
+local store = require "sched.cli.store"
+
+local list = {}
+
+local LONGEST_NOTE = 80
+
+---@param heading string
+---@param key string
+---@param format? fun(value: any): string?
+---@return sched.cli.Column
+local function field(heading, key, format)
+  return {
+    heading,
+    function(record)
+      if format and record[key] ~= nil then
+        return format(record[key])
+      end
+      return record[key]
+    end,
+  }
+end
+
+---@param value any
+---@return string
+local function as_text(value)
+  return type(value) == "string" and value or json.encode(value)
+end
+
+---The first line of why a record is as it is, cut short so that it does not swamp the table.
+---@param record table
+---@return string?
+local function note(record)
+  local whole = record.error or record.reason or record.message
+  if whole == nil then
+    return nil
+  end
+  whole = as_text(whole)
+  local line = whole:match "[^\n]*"
+  if #line > LONGEST_NOTE then
+    line = line:sub(1, LONGEST_NOTE + 1):gsub("[^\128-\191][\128-\191]*$", "")
+  end
+  return line == whole and line or line .. "..."
+end
+
+---@param task table
+local function task_state(task)
+  return task.ended and "ended" or task.paused and "paused" or task.running and "running" or "active"
+end
+
+---@param job table
+local function job_status(job)
+  return job.cancelling and "cancelling" or job.status
+end
+
+---@param entry table
+local function entry_status(entry)
+  return (entry.count or 1) > 1 and ("%s x%d"):format(entry.status, entry.count) or entry.status
+end
+
+local TASK_COLUMNS = {
+  field("NAME", "name"),
+  { "STATE", task_state },
+  field("NEXT", "next", output.time),
+  field("SCHEDULE", "description"),
+}
+
+local JOB_COLUMNS = {
+  field("ID", "id"),
+  field("NAME", "name"),
+  field("OWNER", "owner"),
+  { "STATUS", job_status },
+  field("ATTEMPT", "attempt"),
+  { "PROGRESS", output.progress },
+  field("SUBMITTED", "submitted", output.time),
+  { "NOTE", note },
+}
+
+local JOB_FIELDS = {
+  field("id", "id"),
+  field("name", "name"),
+  field("owner", "owner"),
+  { "status", job_status },
+  field("reason", "reason"),
+  field("attempt", "attempt"),
+  field("node", "node"),
+  { "progress", output.progress },
+  field("message", "message"),
+  field("submitted", "submitted", output.time),
+  field("due", "due", output.time),
+  field("started", "started", output.time),
+  field("finished", "finished", output.time),
+  field("result", "result", as_text),
+  field("error", "error", as_text),
+  field("traceback", "traceback"),
+}
+
+local HISTORY_COLUMNS = {
+  field("DUE", "due", output.time),
+  field("NAME", "name"),
+  field("ID", "id"),
+  field("ATTEMPT", "attempt"),
+  { "STATUS", entry_status },
+  field("TOOK", "duration", output.duration),
+  field("NODE", "node"),
+  { "NOTE", note },
+}
+
+---@param options table
+---@param columns sched.cli.Column[]
+---@param records table[]
+---@param plural string
+local function show(options, columns, records, plural)
+  if options.json then
+    output.json(records)
+  elseif #records == 0 then
+    output.remark("no %s", plural)
+  else
+    output.table(columns, records)
+    if #records == options.limit then
+      output.remark("these are the newest %d; --limit shows more", #records)
+    end
+  end
+end
+
+---@param handles (sched.Task|sched.Job)[]
+---@return table[]
+local function infos(handles)
+  local records = {}
+  for i, handle in ipairs(handles) do
+    records[i] = handle:info()
+  end
+  return records
+end
+
+---@param options table
+---@return table
+local function filter(options)
+  return { name = options.name, owner = options.owner, status = options.status, limit = options.limit }
+end
+
+---A job's `info`, and its first `result` once it is done.
+---@param job sched.Job
+---@return table
+function list.job_record(job)
+  local record = job:info() --[[@as table]]
+  if record.status == "done" then
+    record.result = select(2, job:wait(0))
+  end
+  return record
+end
+
+---@param options table
+function list.tasks(options)
+  local s <close> = store.open(options)
+  show(options, TASK_COLUMNS, infos(store.ask(s, "tasks")), "tasks")
+end
+
+---@param options table
+function list.jobs(options)
+  local s <close> = store.open(options)
+  if not options.id then
+    show(options, JOB_COLUMNS, infos(store.ask(s, "jobs", filter(options))), "jobs")
+    return
+  end
+  local job = store.ask(s, "job", options.id)
+    or exit.with(exit.NOT_FOUND, "there is no job '%s'", options.id)
+  if options.json then
+    output.json(list.job_record(job))
+  else
+    output.fields(JOB_FIELDS, list.job_record(job))
+  end
+end
+
+---@param options table
+function list.history(options)
+  local s <close> = store.open(options)
+  show(options, HISTORY_COLUMNS, store.ask(s, "history", filter(options)), "history")
+end
+
+return list

@@ -1,0 +1,74 @@
+-- sched submit.
+local exit = require "sched.cli.exit"
+local json = require "sched.cli.json"
+local list = require "sched.cli.list"
+local new_progress = require "sched.cli.progress"
+local output = require "sched.cli.output"
+local store = require "sched.cli.store"
+local text = require "sched.cli.text"
+
+local SECONDS_BETWEEN_REDRAWS = 0.1
+
+---@param source string?
+---@return any
+local function read_input(source)
+  if source == nil then
+    return nil
+  end
+  local input, problem = json.decode(source == "-" and (io.stdin:read "a" or "") or source)
+  if problem then
+    exit.with(exit.USAGE, [[the input is not JSON, such as '{"rows": 20}' or '"text"': %s]], problem)
+  end
+  return input
+end
+
+---@param job sched.Job
+local function follow(job)
+  local progress <close> = new_progress()
+  repeat
+    local ended = job:wait(SECONDS_BETWEEN_REDRAWS) ~= nil
+    progress:show(job:info())
+  until ended
+end
+
+---@param job sched.Job
+---@param as_json boolean?
+---@return integer
+local function await(job, as_json)
+  output.remark("waiting for job %s; Ctrl-C leaves it running", job.id)
+  follow(job)
+  local record = list.job_record(job)
+  if as_json then
+    output.json(record)
+  elseif type(record.result) == "string" then
+    output.write(text.block(record.result, ""))
+  elseif record.result ~= nil then
+    output.json(record.result)
+  end
+  if record.status ~= "done" then
+    local cause = record.error or record.reason
+    output.remark("job %s: %s", record.status, type(cause) == "string" and cause or json.encode(cause))
+  end
+  return exit.of_status(record.status)
+end
+
+---@param options table
+---@return integer?
+local function submit(options)
+  local input = read_input(options.input)
+  local s <close> = store.open(options, true)
+  local job = store.ask(s, "submit", options.name, input, {
+    owner = options.owner,
+    delay = options.delay,
+    priority = options.priority,
+  })
+  if options.wait then
+    return await(job, options.json)
+  elseif options.json then
+    output.json(job:info())
+  else
+    output.line("%s", job.id)
+  end
+end
+
+return { submit = submit }
