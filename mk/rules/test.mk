@@ -4,8 +4,7 @@ SPEC ?= spec
 FUZZ ?= $(patsubst spec/c/fuzz_%.c,%,$(wildcard spec/c/fuzz_*.c))
 FUZZ_SECONDS ?= 60
 # Specs with these tags try nothing that another variant would change, or take too long on one.
-SKIP_TAGS ?= $(if $(VARIANT),install$(comma)browser$(comma)long)
-comma := ,
+SKIP_TAGS ?= $(VARIANT:%=no_%,install,browser,long)
 
 test_DEBS += $(ADDON_DEBS) libcmocka-dev libjansson-dev lua-busted luarocks git zip unzip
 fuzz_DEBS += clang libclang-rt-dev libjansson-dev
