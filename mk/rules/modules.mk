@@ -38,13 +38,16 @@ $1_LIBS ?= $$(call package_libs,$$($1_PKGS))
 $1_OBJECTS := $$($1_SOURCES:%.c=$(BUILD)/obj/$1/%.o)
 $1_LIBRARY := $$($1_MODULE:%=$(BUILD)/%.so)
 
-$$($1_OBJECTS): $(BUILD)/obj/$1/%.o: %.c $(FLAGS_FILE)
+$$($1_OBJECTS): $(BUILD)/obj/$1/%.o: %.c $(FLAGS_FILE) | libraries-of-$1
 	$$(call step,CC,$$<) $$(COMPILE) $$($1_CFLAGS) -MMD -MP -c -o $$@ $$<
 $$($1_LIBRARY): $$($1_OBJECTS)
 	$$(call step,LD,$$@) $$(LINK) $$(LIBFLAG) -o $$@ $$^ $$($1_LIBS)
 -include $$($1_OBJECTS:.o=.d)
 
-.PHONY: $1 install-$1
+.PHONY: $1 install-$1 libraries-of-$1
+libraries-of-$1:
+	@$$(if $$($1_PKGS),$(PKG_CONFIG) --exists --print-errors $$($1_PKGS) || \
+	  { echo 'On Debian or Ubuntu: make deps $1' >&2; exit 1; })
 $1: $$($1_LIBRARY)
 install-$1: $1
 	@$$(call install_files,755,$(BUILD),$$(LIBDIR),$$($1_LIBRARY))
