@@ -272,7 +272,11 @@ describe("a job", function()
 
   it("is in the scheduler's history with task runs, newest first", function()
     s:rate("10s", bodies.nothing, { name = "poll" })
-    s:submit(bodies.fail, nil, { name = "mail", owner = "kim", delay = 5, on_error = bodies.nothing })
+    s:submit(
+      bodies.fail,
+      nil,
+      { name = "mail", owner = "kim", delay = 5, on_error = bodies.nothing }
+    )
     clock:advance(10)
     assert.same({ "task", "job", "task" }, support.pluck(s:history(), "kind"))
     assert.same({ START + 10 }, support.pluck(s:history { name = "poll", limit = 1 }, "due"))

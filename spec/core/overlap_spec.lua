@@ -142,11 +142,9 @@ describe("overlap", function()
 
   it("starts a replacement only when the holder has cleaned up", function()
     s:submit(function()
-      local _ <close> = setmetatable({}, {
-        __close = function()
-          sched.sleep(3)
-        end,
-      })
+      local _ <close> = bodies.closer(function()
+        sched.sleep(3)
+      end)
       sched.sleep("1h")
     end, nil, { guard = "db", cancel_grace = "1m" })
     clock:advance(1)

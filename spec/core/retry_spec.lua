@@ -2,7 +2,8 @@ local bodies = require "spec.support.bodies"
 local sched = require "sched"
 local support = require "spec.support"
 
-local START, counts, starts, refusal = support.START, support.counts, support.starts, support.refusal
+local START, counts, starts, refusal =
+  support.START, support.counts, support.starts, support.refusal
 
 describe("retrying", function()
   local s, clock, errors, give_ups
@@ -24,7 +25,10 @@ describe("retrying", function()
     clock:advance("59m")
     local history = s:history { name = "mail" }
     assert.same({ 4, 3, 2, 1 }, support.pluck(history, "attempt"))
-    assert.same({ START + 1800, START + 900, START + 300, START }, support.pluck(history, "started"))
+    assert.same(
+      { START + 1800, START + 900, START + 300, START },
+      support.pluck(history, "started")
+    )
     assert.same({ 4, 1, "failed" }, { #errors, #give_ups, job:status() })
     assert.same({ failed = 1 }, counts(s))
 
@@ -50,7 +54,10 @@ describe("retrying", function()
   for name, case in pairs {
     ["doubles from 1 s by default"] = { 4, { 0, 1000, 3000, 7000, 15000 } },
     ["can be fixed"] = { { times = 2, backoff = "fixed", delay = 5 }, { 0, 5000, 10000 } },
-    ["stops growing at `max_delay`"] = { { times = 4, max_delay = 3 }, { 0, 1000, 3000, 6000, 9000 } },
+    ["stops growing at `max_delay`"] = {
+      { times = 4, max_delay = 3 },
+      { 0, 1000, 3000, 6000, 9000 },
+    },
     ["can be nothing"] = { { times = 2, delay = 0 }, { 0, 0, 0 } },
     ["is not needed with no retries"] = { 0, { 0 } },
   } do

@@ -2,7 +2,8 @@ local bodies = require "spec.support.bodies"
 local sched = require "sched"
 local support = require "spec.support"
 
-local START, counts, starts, refusal = support.START, support.counts, support.starts, support.refusal
+local START, counts, starts, refusal =
+  support.START, support.counts, support.starts, support.refusal
 
 describe("a task's handle", function()
   local s, clock

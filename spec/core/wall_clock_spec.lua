@@ -143,15 +143,19 @@ describe("when the wall clock jumps", function()
 
   it("bodies and handlers see the jump in `now` but not in `monotonic`", function()
     local heard
-    local job = s:submit(function()
-      local wall, steady = sched.now(), sched.monotonic()
-      sched.sleep(10)
-      return sched.now() - wall, sched.monotonic() - steady
-    end, nil, {
-      on_success = function()
-        heard = sched.now()
+    local job = s:submit(
+      function()
+        local wall, steady = sched.now(), sched.monotonic()
+        sched.sleep(10)
+        return sched.now() - wall, sched.monotonic() - steady
       end,
-    })
+      nil,
+      {
+        on_success = function()
+          heard = sched.now()
+        end,
+      }
+    )
     clock:advance(0)
     clock:set(START + 100)
     clock:advance(20)

@@ -35,6 +35,15 @@ function bodies.spin()
   end
 end
 
+-- A value for a `<close>` variable, which calls `action(error)`.
+function bodies.closer(action)
+  return setmetatable({}, {
+    __close = function(_, why)
+      action(why)
+    end,
+  })
+end
+
 -- The name of the worker's Lua state.
 function bodies.where()
   return tostring(_G)

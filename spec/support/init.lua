@@ -96,6 +96,13 @@ function support.await_count(handle, key, least)
   end)
 end
 
+-- Waits until a key of a shared table has a true value, and returns that.
+function support.await_key(shared, key)
+  return support.eventually(function()
+    return shared:get(key)
+  end)
+end
+
 -- The code of a call that must have been refused with `nil, message, code`.
 function support.refusal(value, message, code)
   assert(value == nil and type(message) == "string", "the call was not refused")

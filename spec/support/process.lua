@@ -130,7 +130,10 @@ end
 function process.output(source, options)
   local result = process.run_lua(source, options)
   if result.status ~= 0 then
-    error(("the script ended with %d:\n%s%s"):format(result.status, result.stdout, result.stderr), 2)
+    error(
+      ("the script ended with %d:\n%s%s"):format(result.status, result.stdout, result.stderr),
+      2
+    )
   end
   return result.stdout, result.stderr
 end
