@@ -13,7 +13,36 @@ local function whole_number(option, least, most)
     if number and least <= number and number <= most then
       return number
     end
-    return nil, ("%s takes a whole number from %d to %d, not '%s'"):format(option, least, most, word)
+    return nil,
+      ("%s takes a whole number from %d to %d, not '%s'"):format(option, least, most, word)
+  end
+end
+
+---@param option string
+---@param choices string[]
+---@return fun(word: string): string?, string?
+local function one_of(option, choices)
+  return function(word)
+    for _, choice in ipairs(choices) do
+      if word:lower() == choice then
+        return choice
+      end
+    end
+    return nil, ("%s takes one of %s, not '%s'"):format(option, table.concat(choices, ", "), word)
+  end
+end
+
+---@param option string
+---@param pattern string
+---@param longest integer
+---@param example string
+---@return fun(word: string): string?, string?
+local function name_like(option, pattern, longest, example)
+  return function(word)
+    if #word <= longest and word:find(pattern) and word:find "^%w" and word:find "%w$" then
+      return word
+    end
+    return nil, ("%s takes a name such as %s, not '%s'"):format(option, example, word)
   end
 end
 
@@ -21,6 +50,12 @@ end
 ---@return number|string
 local function duration(word)
   return tonumber(word) or word
+end
+
+---@param name string
+---@return string? value nil if it is empty
+local function environment(name)
+  return (os.getenv(name) or ""):match ".+"
 end
 
 ---@param parser table
@@ -35,7 +70,9 @@ end
 
 ---@param command table
 local function add_store(command)
-  command:option("--store", "sqlite:PATH or a postgresql:// URL. Default: $SCHED_STORE."):argname "URL"
+  command
+    :option("--store", "sqlite:PATH or a postgresql:// URL. Default: $SCHED_STORE.")
+    :argname "URL"
 end
 
 ---@param command table
@@ -65,7 +102,9 @@ end
 local function add_filters(command, statuses)
   command:option("--name", "Only those with this name.")
   command:option("--owner", "Only those with this owner.")
-  command:option("--status", "Only those with this status."):choices(statuses):convert(string.lower)
+  command
+    :option("--status", "Only those that are " .. table.concat(statuses, ", ") .. ".")
+    :convert(one_of("--status", statuses))
   command
     :option("-n --limit", "How many to show.", "50")
     :convert(whole_number("--limit", 1, 1000000))
@@ -93,20 +132,23 @@ local function add_run(parser)
       :convert(whole_number("--http", 0, 65535))
   )
   run:option("--host", "The address for --http. Default: 127.0.0.1."):argname "ADDRESS"
-  run
-    :option("--job", "A job that may be submitted over HTTP, as in export:rows=integer,to=string.")
-    :argname("NAME[:PARAMETERS]")
-    :count "*"
 end
 
 ---@param parser table
 local function add_next(parser)
-  local command = add_command(parser, "next", "Explain a cron expression and show its coming times.")
+  local command =
+    add_command(parser, "next", "Explain a cron expression and show its coming times.")
   command:argument("expression", "In quotes, as in '30 2 * * MON-FRI'."):args "+"
   command:option("--zone", "An IANA name or an offset. Default: the machine's.")
-  command:option("--dialect", "How to read it."):choices { "unix", "spring", "quartz" }
-  command:option("--after", "Start here, not now: 2027-03-13, 2027-03-13T12:00Z or Unix seconds."):argname "TIME"
-  command:option("-n --count", "How many times to show.", "5"):convert(whole_number("--count", 1, 100000))
+  command
+    :option("--dialect", "unix, spring or quartz. Default: by the number of fields.")
+    :convert(string.lower)
+  command
+    :option("--after", "Start here, not now: 2027-03-13, 2027-03-13T12:00Z or Unix seconds.")
+    :argname "TIME"
+  command
+    :option("-n --count", "How many times to show.", "5")
+    :convert(whole_number("--count", 1, 100000))
   add_json(command)
 end
 
@@ -136,7 +178,8 @@ end
 
 ---@param parser table
 local function add_controls(parser)
-  local retry = add_store_command(parser, "retry", "Run a failed job, or a task's failed run, again.")
+  local retry =
+    add_store_command(parser, "retry", "Run a failed job, or a task's failed run, again.")
   retry:argument("target", "A job's id or a task's name.")
   retry:argument("run_id", "For a task: the run's id, from `sched history`."):args "?"
   local cancel = add_store_command(parser, "cancel", "Cancel a job or a task.")
@@ -149,18 +192,28 @@ local function add_controls(parser)
   } do
     add_store_command(parser, verb[1], verb[2]):argument("task", "The task's name.")
   end
+  local reschedule = add_store_command(parser, "reschedule", "Change when a task falls due.")
+  reschedule:argument("task", "The task's name.")
+  reschedule:argument("schedule", "A period, or a cron task's expression."):convert(duration)
 end
 
 ---@param parser table
 local function add_kubernetes(parser)
   local command = add_command(parser, "kubernetes", "Print a CronJob for each of an app's tasks.")
   add_app(command)
-  command:option("--image", "A container image that holds sched and the app."):count(1)
+  command
+    :option("--image", "A container image that holds sched and the app.")
+    :count(1)
+    :convert(name_like("--image", "^[!-~]+$", 1024, "example.org/app:1"))
   command:option("--app-path", "Where the app is in the image. Default: as given."):argname "PATH"
-  command:option("--namespace", "The CronJobs' namespace.")
-  command:option("--store-secret", "A Secret whose key `url` names the store."):argname "NAME"
+  command
+    :option("--namespace", "The CronJobs' namespace.")
+    :convert(name_like("--namespace", "^[a-z0-9-]+$", 63, "team-a"))
+  command
+    :option("--store-secret", "A Secret whose key `url` names the store.")
+    :argname("NAME")
+    :convert(name_like("--store-secret", "^[a-z0-9.-]+$", 253, "sched-store"))
   command:option("--task", "Only this task. May be repeated."):argname("NAME"):count "*"
-  command:flag("--ignore-dst", "Accept a run that is lost or doubled when the clocks change.")
   add_json(command)
 end
 
@@ -182,5 +235,9 @@ return function(words)
   add_submit(parser)
   add_controls(parser)
   add_kubernetes(parser)
-  return parser:parse(words)
+  parser:add_help_command()
+  local options = parser:parse(words)
+  options.store = options.store or environment "SCHED_STORE"
+  options.token = environment "SCHED_HTTP_TOKEN"
+  return options
 end

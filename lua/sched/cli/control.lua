@@ -1,4 +1,4 @@
--- sched retry, cancel, pause, resume and trigger.
+-- sched retry, cancel, pause, resume, trigger and reschedule.
 local exit = require "sched.cli.exit"
 local output = require "sched.cli.output"
 local store = require "sched.cli.store"
@@ -40,7 +40,11 @@ function control.retry(options)
     return
   end
   local job = find(s, name)
-    or exit.with(exit.USAGE, "'%s' is a task: add the id of a failed run, from `sched history`", name)
+    or exit.with(
+      exit.USAGE,
+      "'%s' is a task: add the id of a failed run, from `sched history`",
+      name
+    )
   store.ask(job, "retry")
   report(options, job:info(), "job %s is queued again", job.id)
 end
@@ -52,7 +56,13 @@ function control.cancel(options)
   if job then
     store.ask(job, "cancel")
     local info = job:info()
-    report(options, info, "job %s is %s", job.id, info.cancelling and "being cancelled" or info.status)
+    report(
+      options,
+      info,
+      "job %s is %s",
+      job.id,
+      info.cancelling and "being cancelled" or info.status
+    )
   elseif task then
     store.ask(task, "cancel", { running = options.running })
     report(options, task:info(), "task %s is cancelled", task.name)
@@ -74,6 +84,15 @@ function control.trigger(options)
   local s <close> = store.open(options)
   local id = store.ask(store.task(s, options.task), "trigger")
   report(options, { name = options.task, id = id }, "run %s of %s is triggered", id, options.task)
+end
+
+---@param options table
+function control.reschedule(options)
+  local s <close> = store.open(options)
+  local task = store.task(s, options.task)
+  store.ask(task, "reschedule", options.schedule)
+  local info = task:info()
+  report(options, info, "task %s is rescheduled: %s", task.name, info.description)
 end
 
 return control

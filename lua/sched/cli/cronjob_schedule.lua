@@ -1,5 +1,7 @@
 -- Translates a cron schedule for Kubernetes, which reads five fields and follows the local clock
--- with no rule for daylight saving. Each function returns nil and the reason if times would differ.
+-- with no rule for daylight saving.
+local cron = require "sched.cron"
+
 local cronjob_schedule = {}
 
 local HOUR, DAY = 3600, 86400
@@ -45,10 +47,15 @@ function cronjob_schedule.expression(schedule)
   if fields.either and (days == "*" or weekdays == "*") then
     days, weekdays = "*", "*"
   elseif not fields.either and days ~= "*" and weekdays ~= "*" then
-    return nil, "it needs both the day of the month and the weekday to match; a CronJob takes either"
+    return nil,
+      "it needs both the day of the month and the weekday to match; a CronJob takes either"
   end
-  local minutes, hours = write_field(fields.minutes, 0, 59, true), write_field(fields.hours, 0, 23, true)
-  return table.concat({ minutes, hours, days, write_field(fields.months, 1, 12, true), weekdays }, " ")
+  local minutes, hours =
+    write_field(fields.minutes, 0, 59, true), write_field(fields.hours, 0, 23, true)
+  return table.concat(
+    { minutes, hours, days, write_field(fields.months, 1, 12, true), weekdays },
+    " "
+  )
 end
 
 ---@param schedule sched.Schedule
@@ -88,50 +95,31 @@ function cronjob_schedule.zone(schedule, now)
   elseif offset % HOUR == 0 and -12 * HOUR <= offset and offset <= 14 * HOUR then
     return ("Etc/GMT%+d"):format(-offset // HOUR) -- these names have the POSIX sign
   end
-  return nil, ("Kubernetes has no name for the offset %s; use a zone such as Asia/Kolkata"):format(name)
-end
-
----@param schedule sched.Schedule
----@return fun(instant: integer): boolean
-local function kubernetes_matcher(schedule)
-  local fields, has = schedule:fields(), {}
-  for _, name in ipairs { "minutes", "hours", "days", "months", "weekdays" } do
-    has[name] = {}
-    for _, value in ipairs(fields[name]) do
-      has[name][value] = true
-    end
-  end
-  return function(instant)
-    local time = os.date("!*t", instant + schedule:offset(instant)) --[[@as osdate]]
-    local day, weekday = has.days[time.day], has.weekdays[time.wday - 1]
-    local on_day = fields.either and (day or weekday) or (day and weekday)
-    return (on_day and has.months[time.month] and has.hours[time.hour] and has.minutes[time.min]) == true
-  end
+  return nil,
+    ("Kubernetes has no name for the offset %s; use a zone such as Asia/Kolkata"):format(name)
 end
 
 ---Compares the two, minute by minute, through the time that each change skips or repeats.
 ---@param schedule sched.Schedule
+---@param expression string its translation
 ---@param now integer
----@return true?
----@return string? reason
-function cronjob_schedule.survives_clock_changes(schedule, now)
-  local kubernetes_fires = kubernetes_matcher(schedule)
+---@return string? difference the first one
+function cronjob_schedule.daylight_saving_difference(schedule, expression, now)
+  local on_the_wall = assert(cron.parse(expression, { zone = "UTC", dialect = "unix" }))
   for _, change in ipairs(clock_changes(schedule, now)) do
-    local shift = schedule:offset(change) - schedule:offset(change - 1)
+    local offset = schedule:offset(change)
+    local shift = offset - schedule:offset(change - 1)
     for instant = change, change + math.abs(shift), 60 do
-      local due = schedule:next(instant - 1) == instant
-      if due ~= kubernetes_fires(instant) then
-        return nil,
-          ("Kubernetes would %s on %s, when the clocks go %s; %s"):format(
-            due and "lose a run" or "repeat a run",
-            os.date("!%Y-%m-%d", instant + schedule:offset(instant)),
-            shift > 0 and "forward" or "back",
-            "choose another time or zone, or accept that with --ignore-dst"
-          )
+      local due, wall = schedule:next(instant - 1) == instant, instant + offset
+      if due ~= (on_the_wall:next(wall - 1) == wall) then
+        return ("Kubernetes will %s a run on %s, when the clocks go %s"):format(
+          due and "lose" or "repeat",
+          os.date("!%Y-%m-%d", wall),
+          shift > 0 and "forward" or "back"
+        )
       end
     end
   end
-  return true
 end
 
 return cronjob_schedule

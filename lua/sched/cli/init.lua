@@ -18,6 +18,7 @@ local MODULE_OF = {
   pause = "control",
   resume = "control",
   trigger = "control",
+  reschedule = "control",
   kubernetes = "kubernetes",
 }
 

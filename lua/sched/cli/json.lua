@@ -1,5 +1,5 @@
 -- JSON that loses no number, on top of dkjson.
-local dkjson = require "dkjson"
+local dkjson = require("dkjson").use_lpeg() -- its other parser guesses at malformed input
 local text = require "sched.cli.text"
 
 local json = {}
@@ -51,18 +51,20 @@ function json.encode(value)
   return dkjson.encode(prepare(value)) --[[@as string]]
 end
 
----What dkjson would accept and silently change: a huge integer, or a member with no name.
----@param source string
----@return string?
-local function find_loss(source)
-  local bare = source:gsub("\\.", ""):gsub('"[^"]*"', '""')
-  for number in bare:gmatch "%-?%d[%d.eE+-]*" do
+---A result or an error for people: a string as it is, and anything else as JSON.
+---@param value any
+---@return string
+function json.as_text(value)
+  return type(value) == "string" and value or json.encode(value)
+end
+
+---@param source string valid JSON
+---@return string? problem an integer that dkjson would round
+local function find_huge_integer(source)
+  for number in source:gsub("\\.", ""):gsub('"[^"]*"', ""):gmatch "%-?%d[%d.eE+-]*" do
     if number:find "^%-?%d+$" and math.type(tonumber(number)) ~= "integer" then
       return ("%s does not fit in a 64-bit integer"):format(number)
     end
-  end
-  if bare:find '{%s*[^%s"}]' or bare:find '{%s*""%s*[^%s:]' then
-    return 'an object holds "name": value pairs'
   end
 end
 
@@ -74,9 +76,9 @@ function json.decode(source)
   if not parsed then
     return nil, "it is nested too deeply"
   elseif not problem and source:find("%S", stop) then
-    problem = ("more follows the value, at byte %d"):format(source:find("%S", stop))
+    problem = ("more follows the value, at byte %d"):format((source:find("%S", stop)))
   end
-  return value, problem or find_loss(source)
+  return value, problem or find_huge_integer(source)
 end
 
 return json

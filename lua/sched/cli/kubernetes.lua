@@ -6,6 +6,7 @@ local exit = require "sched.cli.exit"
 local json = require "sched.cli.json"
 local output = require "sched.cli.output"
 local sched = require "sched"
+local terminal = require "sched.cli.terminal"
 local text = require "sched.cli.text"
 
 local LONGEST_NAME = 52 -- a Job's name adds 11 characters to its CronJob's, and may have 63
@@ -41,9 +42,19 @@ local function unsupported(task, now)
   elseif text.line(task.name) ~= task.name then
     return "its name is not printable text"
   elseif task.max_late and task.max_late < SHORTEST_STARTING_DEADLINE then
-    return ("its `max_late` is under the %d s that Kubernetes needs"):format(SHORTEST_STARTING_DEADLINE)
+    return ("its `max_late` is under the %d s that Kubernetes needs"):format(
+      SHORTEST_STARTING_DEADLINE
+    )
   end
-  for _, option in ipairs { "except", "jitter", "initial_delay", "starts", "ends", "max_runs", "max_failures" } do
+  for _, option in ipairs {
+    "except",
+    "jitter",
+    "initial_delay",
+    "starts",
+    "ends",
+    "max_runs",
+    "max_failures",
+  } do
     local value = task[option]
     if value and value ~= 0 and not (option == "starts" and value <= now) then
       return ("a CronJob has nothing like its `%s` option"):format(option)
@@ -59,8 +70,9 @@ local function active_deadline(task)
     return nil
   end
   local retry, total = task.retry, SECONDS_TO_START_A_POD + task.timeout
-  for failures = 1, task.retries or 0 do
-    local factor = ({ fixed = 1, linear = failures })[retry.backoff] or 2 ^ math.min(failures - 1, 64)
+  for failures = 1, retry.times do
+    local factor = ({ fixed = 1, linear = failures })[retry.backoff]
+      or 2 ^ math.min(failures - 1, 64)
     total = total + math.min(retry.delay * factor, retry.max_delay) + retry.jitter + task.timeout
     if total > LONGEST_DEADLINE or failures > 1000000 then
       return nil
@@ -74,6 +86,7 @@ end
 ---@return table
 local function container(task, options)
   local arguments = { "run", options.app_path or options.app, "--once=" .. task.name }
+  arguments[#arguments + 1] = options.zone and "--zone=" .. options.zone
   for i, argument in ipairs(arguments) do
     arguments[i] = argument:gsub("%$", "$$") -- Kubernetes expands $(NAME)
   end
@@ -103,19 +116,18 @@ local function translate(task, options, now)
   if expression then
     zone, reason = cronjob_schedule.zone(schedule, now)
   end
-  if zone and not options.ignore_dst then
-    reason = select(2, cronjob_schedule.survives_clock_changes(schedule, now))
-  end
-  if reason then
+  if not (expression and zone) then
     return nil, reason
+  end
+  local difference = cronjob_schedule.daylight_saving_difference(schedule, expression, now)
+  if difference then
+    output.remark("task '%s': %s", task.name, difference)
   end
   local pod = {
     restartPolicy = "Never",
     terminationGracePeriodSeconds = SECONDS_TO_SHUT_DOWN,
     containers = { container(task, options) },
   }
-  -- So that the pod reads the task as it was read here, and declares the same schedule.
-  table.insert(pod.containers[1].args, options.zone and "--zone=" .. options.zone)
   return {
     apiVersion = "batch/v1",
     kind = "CronJob",
@@ -152,7 +164,8 @@ local function yaml(value, indent)
     if type(key) == "number" then
       lines[key] = "- " .. (nested or json.encode(item))
     else
-      lines[#lines + 1] = key .. (nested and ":\n  " .. indent .. nested or ": " .. json.encode(item))
+      lines[#lines + 1] = key
+        .. (nested and ":\n  " .. indent .. nested or ": " .. json.encode(item))
     end
   end
   if #value == 0 then
@@ -161,35 +174,17 @@ local function yaml(value, indent)
   return table.concat(lines, "\n" .. indent)
 end
 
----@param options table
-local function check_options(options)
-  if not options.image:find "^[!-~]+$" then
-    exit.with(exit.USAGE, "--image takes an image such as example.org/app:1, not '%s'", options.image)
-  end
-  local rules = { { "--namespace", options.namespace, "^[a-z0-9-]+$", 63 }, { "--store-secret", options.store_secret, "^[a-z0-9.-]+$", 253 } }
-  for _, rule in ipairs(rules) do
-    local option, name, pattern, longest = table.unpack(rule, 1, 4)
-    if name and (not name:find(pattern) or #name > longest or name:find "^%W" or name:find "%W$") then
-      exit.with(exit.USAGE, "%s takes a Kubernetes name, of lower-case letters, digits and -", option)
-    end
-  end
-end
-
----Declares the app's tasks where none can run, and keeps what it prints out of the manifest.
+---Declares the app's tasks where none can run.
 ---@param options table
 ---@return table[] tasks from task:info()
 local function read_tasks(options)
-  io.output(io.stderr)
-  rawset(io, "stdout", io.stderr)
-  rawset(_G, "print", function(...)
-    local values = table.pack(...)
-    for i = 1, values.n do
-      values[i] = tostring(values[i])
-    end
-    io.stderr:write(table.concat(values, "\t"), "\n")
-  end)
-  local declare = app.load(options.app)
-  local s <close> = exit.on_error(exit.USAGE, sched.new, { manual = true, workers = 0, zone = options.zone })
+  local declare, settings = app.load(options.app)
+  local s <close> = exit.on_error(exit.USAGE, sched.new, {
+    manual = true,
+    workers = 0,
+    zone = options.zone or settings.zone,
+    dialect = settings.dialect,
+  })
   declare(s)
   local tasks, wanted = {}, {}
   for _, name in ipairs(options.task) do
@@ -204,8 +199,7 @@ end
 ---@param options table
 ---@return integer
 local function kubernetes(options)
-  check_options(options)
-  local tasks, now = read_tasks(options), os.time()
+  local tasks, now = terminal.divert_stdout(read_tasks, options), os.time()
   if #tasks == 0 then
     exit.with(exit.NOT_FOUND, "%s declares no task", options.app)
   end
@@ -221,7 +215,7 @@ local function kubernetes(options)
     else
       cronjobs[#cronjobs + 1], task_named[name] = cronjob, task.name
       if task.guard and not options.store_secret then
-        output.remark("task '%s': its guard holds between pods only with --store-secret", task.name)
+        output.remark("task '%s': its guard needs a store to hold between pods", task.name)
       end
     end
   end

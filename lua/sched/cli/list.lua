@@ -3,10 +3,11 @@ local exit = require "sched.cli.exit"
 local json = require "sched.cli.json"
 local output = require "sched.cli.output"
 local store = require "sched.cli.store"
+local text = require "sched.cli.text"
 
 local list = {}
 
-local LONGEST_NOTE = 80
+local NOTE_COLUMNS = 80
 
 ---@param heading string
 ---@param key string
@@ -24,31 +25,25 @@ local function field(heading, key, format)
   }
 end
 
----@param value any
----@return string
-local function as_text(value)
-  return type(value) == "string" and value or json.encode(value)
-end
-
 ---The first line of why a record is as it is, cut short so that it does not swamp the table.
 ---@param record table
 ---@return string?
 local function note(record)
-  local whole = record.error or record.reason or record.message
-  if whole == nil then
+  local cause = record.error or record.reason or record.message
+  if cause == nil then
     return nil
   end
-  whole = as_text(whole)
-  local line = whole:match "[^\n]*"
-  if #line > LONGEST_NOTE then
-    line = line:sub(1, LONGEST_NOTE + 1):gsub("[^\128-\191][\128-\191]*$", "")
-  end
-  return line == whole and line or line .. "..."
+  local whole = json.as_text(cause)
+  local start = text.cut(text.line(whole:match "[^\n]*"), NOTE_COLUMNS)
+  return start == text.line(whole) and start or start .. "..."
 end
 
 ---@param task table
 local function task_state(task)
-  return task.ended and "ended" or task.paused and "paused" or task.running and "running" or "active"
+  return task.ended and "ended"
+    or task.paused and "paused"
+    or task.running and "running"
+    or "active"
 end
 
 ---@param job table
@@ -93,8 +88,8 @@ local JOB_FIELDS = {
   field("due", "due", output.time),
   field("started", "started", output.time),
   field("finished", "finished", output.time),
-  field("result", "result", as_text),
-  field("error", "error", as_text),
+  field("result", "result", json.as_text),
+  field("error", "error", json.as_text),
   field("traceback", "traceback"),
 }
 
@@ -139,7 +134,12 @@ end
 ---@param options table
 ---@return table
 local function filter(options)
-  return { name = options.name, owner = options.owner, status = options.status, limit = options.limit }
+  return {
+    name = options.name,
+    owner = options.owner,
+    status = options.status,
+    limit = options.limit,
+  }
 end
 
 ---A job's `info`, and its first `result` once it is done.

@@ -1,22 +1,35 @@
 -- Everything that the command prints. Results go to stdout and remarks to stderr.
 local exit = require "sched.cli.exit"
 local json = require "sched.cli.json"
+local terminal = require "sched.cli.terminal"
 local text = require "sched.cli.text"
-local width = require "sched.cli.width"
 
 local output = {}
 
-local stdout = io.stdout
+---@param ... string
+local function write(...)
+  local written, problem = io.stdout:write(...)
+  if written then
+    written, problem = io.stdout:flush()
+  end
+  if not written then
+    exit.with(exit.FAILED, "cannot write the output: %s", problem)
+  end
+end
 
 ---Prints text that is already fit to be shown, and a line break.
 ---@param content string
 function output.write(content)
-  local written, problem = stdout:write(content, "\n")
-  if written then
-    written, problem = stdout:flush()
-  end
-  if not written then
-    exit.with(exit.FAILED, "cannot write the output: %s", problem)
+  write(content, "\n")
+end
+
+---A file or a pipe gets the very bytes, and a terminal gets them escaped.
+---@param bytes string
+function output.bytes(bytes)
+  if terminal.width(io.stdout) then
+    output.write(text.block(bytes:gsub("\n$", ""), ""))
+  else
+    write(bytes)
   end
 end
 
@@ -82,12 +95,12 @@ function output.table(columns, records)
       local value = column[2](record)
       used = used or value ~= nil
       cells[row + 1] = text.line(value or "-")
-      widest = math.max(widest, width(cells[row + 1]))
+      widest = math.max(widest, text.width(cells[row + 1]))
     end
     for row, cell in ipairs(used and cells or {}) do
       lines[row] = lines[row] or {}
       table.insert(lines[row], cell)
-      table.insert(lines[row], (" "):rep(widest - width(cell) + 2))
+      table.insert(lines[row], (" "):rep(widest - text.width(cell) + 2))
     end
   end
   for row, parts in ipairs(lines) do

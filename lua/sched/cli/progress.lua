@@ -1,15 +1,13 @@
 -- A job's progress bar on stderr: redrawn in place on a terminal, and a line at a time in a log.
 local output = require "sched.cli.output"
 local sched = require "sched"
+local terminal = require "sched.cli.terminal"
 local text = require "sched.cli.text"
-local width = require "sched.cli.width"
 
 local BAR_COLUMNS = 24
-local LINE_COLUMNS = 79 -- a line that wraps cannot be redrawn
 local SECONDS_BETWEEN_LOG_LINES = 1
 
 ---@class sched.cli.Progress
----@field package on_terminal boolean
 ---@field package shown string?
 ---@field package shown_at number
 ---@field package shown_status string?
@@ -32,26 +30,15 @@ local function render(info)
   return table.concat(parts, " ")
 end
 
----@param line string
----@return string
-local function fit(line)
-  local used = 0
-  for position, character in line:gmatch("()(" .. utf8.charpattern .. ")") do
-    used = used + width(character)
-    if used > LINE_COLUMNS then
-      return line:sub(1, position - 1)
-    end
-  end
-  return line .. (" "):rep(LINE_COLUMNS - used)
-end
-
 ---@param info table from job:info()
 function Progress:show(info)
   local line, now = render(info), sched.monotonic()
+  local columns = terminal.width(io.stderr)
   if line == self.shown then
     return
-  elseif self.on_terminal then
-    io.stderr:write("\r" .. fit(line))
+  elseif columns then
+    local fitting = text.cut(line, columns - 1) -- a line that wraps cannot be redrawn
+    io.stderr:write("\r" .. fitting .. (" "):rep(columns - 1 - text.width(fitting)))
   elseif info.status ~= self.shown_status or now - self.shown_at >= SECONDS_BETWEEN_LOG_LINES then
     io.stderr:write(line .. "\n")
   else
@@ -61,12 +48,12 @@ function Progress:show(info)
 end
 
 function Progress:__close()
-  if self.on_terminal and self.shown then
+  if self.shown and terminal.width(io.stderr) then
     io.stderr:write "\n"
   end
 end
 
 ---@return sched.cli.Progress
 return function()
-  return setmetatable({ on_terminal = os.execute "test -t 2" == true, shown_at = 0 }, Progress)
+  return setmetatable({ shown_at = 0 }, Progress)
 end

@@ -5,67 +5,62 @@ local output = require "sched.cli.output"
 local sched = require "sched"
 local store = require "sched.cli.store"
 
--- Handlers end the wait for a run made here. This often, the history is read for one made elsewhere.
-local SECONDS_BETWEEN_CHECKS = 0.5
+local FIRST_CHECK, LONGEST_BETWEEN_CHECKS = 0.005, 0.5 -- seconds
 
----@param options table
----@param settings table more options for sched.new
+---@param options table the command line, which overrides the app
+---@param settings table the app's options for sched.new
 ---@return sched.Scheduler
 local function new_scheduler(options, settings)
-  settings.store = store.url(options)
-  settings.workers, settings.zone, settings.lease = options.workers, options.zone, options.lease
-  if options.workers == 0 and (options.once or not settings.store) then
+  local url = options.store or settings.store
+  for _, name in ipairs { "workers", "zone", "lease", "log" } do
+    settings[name] = options[name] or settings[name]
+  end
+  if settings.workers == 0 and (options.once or not url) then
     exit.with(exit.USAGE, "--workers 0 runs nothing: it needs a store, and cannot go with --once")
   end
-  -- A scheduler with no store and no work costs nothing, and tells a bad option from a bad store.
-  exit.on_error(exit.USAGE, sched.new, { zone = options.zone, lease = options.lease }):shutdown()
-  return exit.on_error(settings.store and exit.STORE or exit.USAGE, sched.new, settings)
-end
-
----@param words string[] each NAME or NAME:PARAMETER=TYPE,...
----@return table<string, table<string, string>>
-local function submittable_jobs(words)
-  local jobs = {}
-  for _, word in ipairs(words) do
-    local name, parameters = word:match "^(.+):([^:]*=[^:]*)$"
-    local types = {}
-    for parameter in (parameters or ""):gmatch "[^,]+" do
-      local key, kind = parameter:match "^%s*([^=%s]+)%s*=%s*(%S+)%s*$"
-      if not key then
-        exit.with(exit.USAGE, "--job %s: '%s' should be PARAMETER=TYPE", word, parameter)
-      end
-      types[key] = kind
-    end
-    jobs[name or word] = types
+  -- Trying the options without the store tells a bad option from a bad store.
+  settings.store = nil
+  local s = exit.on_error(exit.USAGE, sched.new, settings)
+  if not url then
+    return s
   end
-  return jobs
+  s:shutdown()
+  settings.store = url
+  return exit.on_error(exit.STORE, sched.new, settings)
 end
 
 ---@param options table
+---@param settings table the app's options for the server
 ---@return fun(s: sched.Scheduler)
-local function prepare_server(options)
+local function prepare_server(options, settings)
   local found, http = pcall(require, "sched.http")
   if not found then
-    exit.with(exit.USAGE, "--http needs the sched-http rock: %s", tostring(http):match "[^\n]*[^\n:]")
+    exit.with(exit.USAGE, "--http needs the sched-http rock: %s", http:match "[^\n]*[^\n:]")
   end
-  local token = os.getenv "SCHED_HTTP_TOKEN"
-  local settings = {
-    port = options.http,
-    host = options.host,
-    token = token ~= "" and token or nil,
-    jobs = submittable_jobs(options.job),
-  }
+  settings.port, settings.host = options.http, options.host or settings.host
+  settings.token = options.token or settings.token
   return function(s)
     local server = exit.check(exit.on_error(exit.USAGE, http.serve, s, settings))
-    local host = options.host or "127.0.0.1"
-    output.remark("serving http://%s:%d/", host:find ":" and "[" .. host .. "]" or host, server.port)
+    local host = settings.host or "127.0.0.1"
+    output.remark(
+      "serving http://%s:%d/",
+      host:find ":" and "[" .. host .. "]" or host,
+      server.port
+    )
   end
 end
 
+---How the one run of a task has ended: here, or on another node that claimed it first.
 ---@param task sched.Task
 ---@param id string
----@return string? status how the run ended, if its last attempt is in the history
-local function recorded_status(task, id)
+---@return string? status
+local function final_status(task, id)
+  local counts = task:stats()
+  if counts.pending > 0 then
+    return nil
+  elseif counts.due > 0 then
+    return counts.ok > 0 and "done" or counts.failed > 0 and "failed" or "cancelled"
+  end
   for _, entry in ipairs(task:history() or {}) do
     local retried = entry.status == "failed" and entry.attempt <= task:info().retries
     if entry.id == id and not retried and entry.reason ~= "interrupted" then
@@ -74,18 +69,16 @@ local function recorded_status(task, id)
   end
 end
 
----@param options table
----@param declare fun(s: sched.Scheduler)
+---@param s sched.Scheduler
+---@param name string
 ---@return integer
-local function run_once(options, declare)
-  local s <close> = new_scheduler(options, { manual = true, log = true })
-  declare(s)
-  local task = app.task(s, options.once)
+local function run_once(s, name)
+  local task = app.task(s, name)
   local id = store.ask(task, "trigger")
-  local status, signal
+  local pause, status = FIRST_CHECK, nil
   repeat
-    signal = s:run(SECONDS_BETWEEN_CHECKS)
-    status = recorded_status(task, id)
+    local signal = s:run(pause)
+    status, pause = final_status(task, id), math.min(pause * 1.25, LONGEST_BETWEEN_CHECKS)
   until status or signal
   return exit.of_status(status)
 end
@@ -93,17 +86,20 @@ end
 ---@param options table
 ---@return integer?
 local function run(options)
-  if not options.http and (options.host or options.job[1]) then
-    exit.with(exit.USAGE, "--host and --job need --http PORT")
+  if options.host and not options.http then
+    exit.with(exit.USAGE, "--host needs --http PORT")
   end
-  local serve = options.http and prepare_server(options)
-  local declare = app.load(options.app)
+  local declare, settings = app.load(options.app)
+  local serve = options.http and prepare_server(options, settings.http or {})
+  settings.http = nil
   if options.once then
-    return run_once(options, declare)
+    settings.manual, settings.log = true, settings.log == nil or settings.log
   end
-  local s <close> = new_scheduler(options, { log = options.log })
+  local s <close> = new_scheduler(options, settings)
   declare(s)
-  if serve then
+  if options.once then
+    return run_once(s, options.once)
+  elseif serve then
     serve(s)
   end
   s:run()

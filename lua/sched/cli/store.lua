@@ -7,13 +7,6 @@ local store = {}
 
 local NO_SUCH_FILE = 2
 
----@param options { store: string? }
----@return string?
-function store.url(options)
-  local from_environment = os.getenv "SCHED_STORE"
-  return options.store or (from_environment ~= "" and from_environment or nil)
-end
-
 ---@param url string
 ---@return string? path of the SQLite file that opening `url` would create
 local function missing_file(url)
@@ -29,7 +22,7 @@ end
 ---@param may_create boolean?
 ---@return sched.Scheduler
 function store.open(options, may_create)
-  local url = store.url(options)
+  local url = options.store
   if not url then
     exit.with(exit.USAGE, "name a store with --store or SCHED_STORE, such as sqlite:jobs.db")
   end

@@ -5,7 +5,6 @@ local list = require "sched.cli.list"
 local new_progress = require "sched.cli.progress"
 local output = require "sched.cli.output"
 local store = require "sched.cli.store"
-local text = require "sched.cli.text"
 
 local SECONDS_BETWEEN_REDRAWS = 0.1
 
@@ -17,7 +16,11 @@ local function read_input(source)
   end
   local input, problem = json.decode(source == "-" and (io.stdin:read "a" or "") or source)
   if problem then
-    exit.with(exit.USAGE, [[the input is not JSON, such as '{"rows": 20}' or '"text"': %s]], problem)
+    exit.with(
+      exit.USAGE,
+      [[the input is not JSON, such as '{"rows": 20}' or '"text"': %s]],
+      problem
+    )
   end
   return input
 end
@@ -41,13 +44,12 @@ local function await(job, as_json)
   if as_json then
     output.json(record)
   elseif type(record.result) == "string" then
-    output.write(text.block(record.result, ""))
+    output.bytes(record.result)
   elseif record.result ~= nil then
     output.json(record.result)
   end
   if record.status ~= "done" then
-    local cause = record.error or record.reason
-    output.remark("job %s: %s", record.status, type(cause) == "string" and cause or json.encode(cause))
+    output.remark("job %s: %s", record.status, json.as_text(record.error or record.reason))
   end
   return exit.of_status(record.status)
 end

@@ -1,4 +1,6 @@
 -- Makes other people's text fit to be shown.
+local terminal = require "sched.cli.terminal"
+
 local text = {}
 
 ---Replaces each byte that is not part of a UTF-8 character.
@@ -29,7 +31,11 @@ local function escape_character(character)
   local code = utf8.codepoint(character)
   if code < 0x80 then
     return SHORT_ESCAPES[character] or escape_byte(code)
-  elseif code < 0xA0 or (0x2028 <= code and code <= 0x202E) or (0x2066 <= code and code <= 0x2069) then
+  elseif
+    code < 0xA0
+    or (0x2028 <= code and code <= 0x202E)
+    or (0x2066 <= code and code <= 0x2069)
+  then
     -- C1 controls, line separators, and the marks that reorder a line.
     return ("\\u{%X}"):format(code)
   end
@@ -40,7 +46,9 @@ end
 ---@return string
 function text.line(value)
   local valid = text.repair(tostring(value), escape_byte)
-  return (valid:gsub("[\0-\31\127]", escape_character):gsub("[\194\226][\128-\191]+", escape_character))
+  return (
+    valid:gsub("[\0-\31\127]", escape_character):gsub("[\194\226][\128-\191]+", escape_character)
+  )
 end
 
 ---Like `line`, but keeps line breaks and indents what follows them.
@@ -55,12 +63,35 @@ function text.block(value, indent)
   return table.concat(lines, "\n" .. indent)
 end
 
----Hides the password of any database URL or connection string in `message`.
+---@param line string from `text.line`
+---@return integer columns
+function text.width(line)
+  local columns = 0
+  for _, code in utf8.codes(line) do
+    columns = columns + terminal.columns_of(code)
+  end
+  return columns
+end
+
+---@param line string from `text.line`
+---@param columns integer
+---@return string start as much of it as fits
+function text.cut(line, columns)
+  for position, code in utf8.codes(line) do
+    columns = columns - terminal.columns_of(code)
+    if columns < 0 then
+      return line:sub(1, position - 1)
+    end
+  end
+  return line
+end
+
+---Hides the password of a database URL that was typed in the wrong place and is quoted back.
 ---@param message string
 ---@return string
 function text.redact(message)
-  local hidden = message:gsub("(%a:/+[^:/%s]*:)[^\n]*@", "%1***@")
-  return (hidden:gsub("(password%s*=%s*)[^&\n]+", "%1***"))
+  local hidden = message:gsub("(postgres%a*:/+[^:/%s]*:)%S*@", "%1***@")
+  return (hidden:gsub("([?&]password=)[^&%s]+", "%1***"))
 end
 
 return text

@@ -1,0 +1,11 @@
+# The `sched` command.
+
+ADDONS += cli
+cli_MODULE := sched/cli/terminal
+cli_SOURCES := $(wildcard csrc/cli/*.c)
+cli_LUA := $(wildcard lua/sched/cli/*.lua)
+cli_BIN := bin/sched
+cli_DEBS := lua-argparse lua-dkjson lua-lpeg
+
+# The specs give the command a terminal with `script`, and read its manifests with lyaml.
+test_DEBS += bsdutils lua-yaml
