@@ -66,7 +66,7 @@ function exit.on_error(code, call, ...)
   return table.unpack(results, 2, results.n)
 end
 
----@param status string how a job or a task's run ended
+---@param status string? how a job or a task's run ended, if it has
 ---@return integer
 function exit.of_status(status)
   return ({ done = exit.OK, failed = exit.FAILED })[status] or exit.CANCELLED

@@ -47,9 +47,9 @@ function cli.main(words)
   if finished then
     return result or exit.OK
   end
-  ---@cast result sched.cli.Exit
-  output.remark("%s", result.message)
-  return result.code
+  local failure = result --[[@as sched.cli.Exit]]
+  output.remark("%s", failure.message)
+  return failure.code
 end
 
 return cli

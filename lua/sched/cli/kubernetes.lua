@@ -72,7 +72,7 @@ local function active_deadline(task)
   local retry, total = task.retry, SECONDS_TO_START_A_POD + task.timeout
   for failures = 1, retry.times do
     local factor = ({ fixed = 1, linear = failures })[retry.backoff]
-      or 2 ^ math.min(failures - 1, 64)
+      or (2 ^ math.min(failures - 1, 64))
     total = total + math.min(retry.delay * factor, retry.max_delay) + retry.jitter + task.timeout
     if total > LONGEST_DEADLINE or failures > 1000000 then
       return nil
@@ -210,7 +210,7 @@ local function kubernetes(options)
     if task_named[name] then
       reason = ("its CronJob would be called %s, like that of '%s'"):format(name, task_named[name])
     end
-    if reason then
+    if reason or not name then
       output.remark("no CronJob for task '%s': %s", text.line(task.name), reason)
     else
       cronjobs[#cronjobs + 1], task_named[name] = cronjob, task.name
