@@ -4,6 +4,7 @@ include mk/rules/toolchain.mk
 include $(wildcard mk/*.mk)
 include mk/rules/modules.mk
 include mk/rules/test.mk
+include mk/rules/bench.mk
 include mk/rules/lint.mk
 
 define HELP
@@ -21,7 +22,7 @@ make install         install the core; install-NAME installs an add-on   [PREFIX
 make clean           remove what was built
 endef
 
-.PHONY: help demo soak bench clean
+.PHONY: help demo soak clean
 help:
 	@: $(info $(HELP))
 
@@ -30,10 +31,6 @@ demo: core
 
 soak: all $(INTERPRETER)
 	@$(SCHED_LUA) spec/soak.lua $(ARGS)
-
-bench_DEBS += $(ADDON_DEBS) lua-argparse lua-luv lua-cqueues default-jdk-headless libnetty-java
-bench: all
-	@$(LUA) bench/run.lua $(ARGS)
 
 clean:
 	rm -rf build

@@ -32,7 +32,7 @@ lint-format: $(STYLUA)
 # Debian's luacheck runs on Lua 5.1, which must not meet modules built for 5.4.
 lint-lua:
 	$(if $(LUA_FILES),$(call step,LINT,luacheck) env -u LUA_PATH -u LUA_CPATH \
-	  luacheck --quiet $(LUA_FILES))
+	  luacheck --quiet --no-color $(LUA_FILES))
 
 lint-types: $(LUALS)
 	$(if $(filter lua/%,$(LUA_FILES)),$(call step,LINT,lua-language-server) $(LUALS) --check lua \

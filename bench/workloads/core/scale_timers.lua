@@ -1,0 +1,1 @@
+return require "bench.harness.scaled"("timers", "count", "Cost of each timer, among $count")
