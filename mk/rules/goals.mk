@@ -6,11 +6,13 @@ include mk/rules/modules.mk
 include mk/rules/test.mk
 include mk/rules/bench.mk
 include mk/rules/lint.mk
+include mk/rules/rocks.mk
 
 define HELP
 make                 build the core, and each add-on whose libraries are present
 make deps GOAL       first install the Debian or Ubuntu packages that GOAL lacks
 make demo            run examples/demo.lua
+make embed           run examples/embed, a C program that embeds Lua
 make test            run the C tests and the specs   [SPEC=files or folders] [ONLY=text in a name]
 make test VARIANT=V  the same on another build: asan, tsan or portable
 make lint            run every linter                [FILES=files or folders]
@@ -19,15 +21,19 @@ make fuzz            run the fuzz targets            [FUZZ=names] [FUZZ_SECONDS=
 make soak            run a long mixed load           [ARGS=...]
 make bench           compare sched with its peers    [ARGS=...; try ARGS=--help]
 make install         install the core; install-NAME installs an add-on   [PREFIX=/usr/local]
+make rocks           pack the source rocks into build/rocks              [GIT_URL=this checkout]
 make clean           remove what was built
 endef
 
-.PHONY: help demo soak clean
+.PHONY: help demo embed soak clean
 help:
 	@: $(info $(HELP))
 
 demo: core
 	@$(LUA) examples/demo.lua
+
+embed: core $(EMBED_HOST)
+	@$(EMBED_HOST) examples/embed/request.lua 1000
 
 soak: all $(INTERPRETER)
 	@$(SCHED_LUA) spec/soak.lua $(ARGS)

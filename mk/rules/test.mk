@@ -24,8 +24,12 @@ $(BUILD)/spec/c/%: spec/c/%.c $(ARCHIVE)
 	  $(PROGRAM_FLAGS) $(json_LIBS) $(LUA_LIBS) $(core_LIBS)
 -include $(wildcard $(BUILD)/spec/c/*.d)
 
-$(BUILD)/lua: spec/c/interpreter.c $(FLAGS_FILE)
-	$(call step,CC,$<) $(COMPILE) $(LDFLAGS) -rdynamic -o $@ $< $(LUA_LIBS)
+# Programs that load modules. With a static Lua library, -rdynamic lets the modules find Lua.
+EMBED_HOST := $(BUILD)/examples/embed/host
+$(BUILD)/lua: spec/c/interpreter.c
+$(EMBED_HOST): examples/embed/host.c
+$(BUILD)/lua $(EMBED_HOST): $(if $(SANITIZER),spec/c/longjmp.c) $(FLAGS_FILE)
+	$(call step,CC,$@) $(COMPILE) $(LDFLAGS) -rdynamic -o $@ $(filter %.c,$^) $(LUA_LIBS)
 
 export ASAN_OPTIONS ?= allocator_may_return_null=1:detect_stack_use_after_return=1
 export UBSAN_OPTIONS ?= print_stacktrace=1
@@ -36,7 +40,7 @@ TESTS := $(patsubst %.c,$(BUILD)/%,$(TEST_FILES))
 
 .PHONY: test test-programs fuzz
 # An add-on whose specs need something built adds it to the prerequisites of test-programs.
-test-programs: all $(INTERPRETER) $(filter-out %.lua,$(TESTS))
+test-programs: all $(INTERPRETER) $(EMBED_HOST) $(filter-out %.lua,$(TESTS))
 test: test-programs
 	@SKIP_TAGS='$(SKIP_TAGS)' scripts/run-tests $(TESTS)
 

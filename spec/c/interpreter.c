@@ -4,16 +4,9 @@
 #include <lauxlib.h>
 #include <lua.h>
 #include <lualib.h>
-#include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* A fortified liblua raises errors through this function, which ThreadSanitizer does not follow. */
-/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
-__attribute__((visibility("default"))) void __longjmp_chk(jmp_buf target, int value) {
-  longjmp(target, value);
-}
 
 static int add_traceback(lua_State *L) {
   luaL_traceback(L, L, luaL_tolstring(L, 1, NULL), 1);
