@@ -21,8 +21,8 @@ local function watch()
   local result = process.run({ HOST, script, 1000 }, { seconds = 100 })
   assert.same({ 0, "" }, { result.status, result.stderr })
   assert.matches("opened and closed 1000 states; their answers add up to 333833500", result.stdout)
-  local seen = {}
-  for threads, descriptors, timers, kilobytes in result.stdout:gmatch("(%d+)\t(%d+)\t(%d+)\t(%d+)") do
+  local seen, line = {}, "(%d+)\t(%d+)\t(%d+)\t(%d+)"
+  for threads, descriptors, timers, kilobytes in result.stdout:gmatch(line) do
     seen[#seen + 1] = {
       threads = tonumber(threads),
       handles = { descriptors = descriptors, timers = timers },
