@@ -6,7 +6,7 @@ FUZZ_SECONDS ?= 60
 # Specs with these tags try nothing that another variant would change, or take too long on one.
 SKIP_TAGS ?= $(VARIANT:%=no_%,install,browser,long)
 
-test_DEBS += $(ADDON_DEBS) libcmocka-dev libjansson-dev lua-busted luarocks git zip unzip
+test_DEBS += $(ADDON_DEBS) libcmocka-dev libjansson-dev lua-busted luarocks git zip unzip curl
 fuzz_DEBS += clang libclang-rt-dev libjansson-dev
 
 # A test links only the parts of this archive that it uses.
