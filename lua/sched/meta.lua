@@ -94,6 +94,7 @@ function sched.virtual_clock(instant) end
 ---@field store? string "sqlite:PATH" or a postgresql:// URL
 ---@field lease? sched.Duration how long a silent node keeps its work; default 20 s
 ---@field manual? boolean only `task:trigger()` starts a task's run
+---@field grace? sched.Duration how long a shutdown lets running work go on; default 30 s
 ---@field signals? boolean `false` installs no signal handler
 
 ---@class sched.Retry
@@ -335,7 +336,7 @@ function Scheduler:events() end
 function Scheduler:timeout() end
 
 --- Starts nothing new, gives running work `grace` to end, and then cancels it.
----@param grace? sched.Duration default 30 s
+---@param grace? sched.Duration by default the scheduler's
 ---@return true? stopped
 ---@return string? message names what is stuck
 function Scheduler:shutdown(grace) end

@@ -193,7 +193,7 @@ describe("stderr", function()
     local text = stderr_of(
       "{}",
       [[
-      local task = s:rate(1, io.tmpfile, { name = "writer", retry = 3, on_success = function() end })
+      local task = s:rate(1, io.tmpfile, { name = "writer", retry = 3, on_success = type })
       clock:advance(4)
       assert(task:stats().ok == 5)
     ]]

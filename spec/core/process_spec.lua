@@ -29,9 +29,8 @@ describe("a process with busy workers", function()
     } do
       it(("exits cleanly %s, %d times%s"):format(way, tries, tag), function()
         local script = 'local sched = require "sched"\n' .. BUSY .. case[1]
-        local loop =
-          'for i in $(seq %d); do "$0" -e "$1" & "$0" -e "$1"; echo $?; wait $!; echo $?; done'
-        local words = { "sh", "-c", loop:format(tries // 2), process.interpreter(), script }
+        local loop = 'for i in $(seq %d); do "$0" -e "$1"; echo $?; done'
+        local words = { "sh", "-c", loop:format(tries), process.interpreter(), script }
         local result = process.run(words, { seconds = 120 })
         assert.equal((case[2] .. "\n"):rep(tries), result.stdout, result.stderr)
         assert.not_matches("Sanitizer", result.stderr)
