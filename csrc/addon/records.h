@@ -198,6 +198,7 @@ SCHED_EXPORT void *sched_records_add(sched_records *records, size_t size);
 SCHED_EXPORT void sched_outcome_clear(sched_outcome *outcome);
 SCHED_EXPORT void sched_job_info_clear(sched_job_info *info);
 SCHED_EXPORT void sched_task_info_clear(sched_task_info *info);
+SCHED_EXPORT void sched_history_entry_clear(sched_history_entry *entry);
 SCHED_EXPORT void sched_jobs_clear(sched_records *records);
 SCHED_EXPORT void sched_tasks_clear(sched_records *records);
 SCHED_EXPORT void sched_history_clear(sched_records *records);
