@@ -79,7 +79,8 @@ local function peak(figure, first, last)
 end
 
 -- The last quarter against the first half. The slack is for a pool that is larger at that moment.
-for figure, slack in pairs { megabytes = 4, threads = MOST_WORKERS, descriptors = 3 * MOST_WORKERS } do
+local SLACK = { megabytes = 4, threads = MOST_WORKERS, descriptors = 3 * MOST_WORKERS }
+for figure, slack in pairs(SLACK) do
   local early, late = peak(figure, 1, SAMPLES // 2), peak(figure, SAMPLES * 3 // 4, SAMPLES)
   assert(late <= early + slack, ("%s grew from %s to %s"):format(figure, early, late))
 end

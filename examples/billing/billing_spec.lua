@@ -1,4 +1,5 @@
 -- Tests a year of the schedule in a few milliseconds. From this folder: busted billing_spec.lua
+-- luacheck: std +busted
 local billing = require "billing"
 local sched = require "sched"
 

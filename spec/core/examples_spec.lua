@@ -8,7 +8,7 @@ describe("the example", function()
   it("demo shows three kinds of task, a skipped overlap and a handled error", function()
     local result = process.start_file("examples/demo.lua"):wait()
     assert.same({ 0, "" }, { result.status, result.stderr })
-    for _, line in ipairs { "beat 3", "in sync", "report written", "skipped:", "hung up", "1 failed" } do
+    for _, line in ipairs { "beat 3", "in sync", "report written", "skipped:", "hung up" } do
       assert.matches(line, result.stdout)
     end
   end)

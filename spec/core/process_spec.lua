@@ -60,7 +60,7 @@ describe("a process with busy workers", function()
   end)
 
   it("exits cleanly from a handler or a `main` body", function()
-    for _, options in ipairs { "bodies.nothing, { on_success = leave }", "leave, { main = true }" } do
+    for _, options in ipairs { "type, { on_success = leave }", "leave, { main = true }" } do
       local source = "local function leave() os.exit(4, true) end s:after(0, %s) s:run()"
       local result = start(BUSY .. source:format(options)):wait()
       assert.equal(4, result.status, result.stderr)
