@@ -9,3 +9,5 @@ cli_DEBS := lua-argparse lua-dkjson lua-lpeg
 
 # The specs give the command a terminal with `script`, and read its manifests with lyaml.
 test_DEBS += bsdutils lua-yaml
+# Those of spec/cluster set a node's clock, and check the file that a killed node leaves.
+test_DEBS += libfaketime sqlite3
