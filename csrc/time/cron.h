@@ -22,11 +22,13 @@ typedef struct cron_options {
 /* Checks the options alone, for defaults that are given before any expression. */
 bool cron_check_options(const cron_options *options, failure *why);
 cron *cron_parse(const char *text, size_t length, const cron_options *options, failure *why);
+/* A cron lasts until cron_free has been called once more than cron_retain. NULL may be freed. */
+void cron_retain(cron *c);
 void cron_free(cron *c);
 
-/* The first due time later than `after`, or CRON_ENDED. */
+/* The first due time later than `after`, up to the year 9999, or CRON_ENDED. */
 int64_t cron_next(const cron *c, int64_t after);
-/* How many due times lie in (after, until]. The cost grows with the days, not with the count. */
+/* How many due times lie in (after, until]. The cost grows with the months, not with the count. */
 int64_t cron_count(const cron *c, int64_t after, int64_t until);
 /* The due time that `n` calls of cron_next would reach, at the cost of cron_count. */
 int64_t cron_nth(const cron *c, int64_t after, int64_t n);

@@ -81,6 +81,13 @@ void typed_to_plain(const char *text, size_t length, char *plain) {
   *out = '\0';
 }
 
+int typed_excerpt(const char *text, size_t length) {
+  if (length <= TYPED_EXCERPT) return (int)length;
+  int shown = TYPED_EXCERPT;
+  while (shown > 0 && (text[shown] & 0xC0) == 0x80) shown--;
+  return shown;
+}
+
 static int lower(char c) {
   return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : (unsigned char)c;
 }

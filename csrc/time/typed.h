@@ -12,6 +12,10 @@
  * bytes that are not UTF-8 become \xNN, so any part of the result can be quoted in a message. */
 void typed_to_plain(const char *text, size_t length, char *plain);
 
+/* How much of `text` a message shows, for "%.*s": whole characters, up to TYPED_EXCERPT bytes. */
+enum { TYPED_EXCERPT = 100 };
+int typed_excerpt(const char *text, size_t length);
+
 /* How many letters start `text`. Whatever is not ASCII counts as a letter. */
 size_t typed_word_length(const char *text);
 /* Whether the first `length` bytes of `text` start `word`, or are all of it, in any case. */
