@@ -43,18 +43,17 @@ static bool grow_links(wire_writer *w) {
 }
 
 void wire_put_link(wire_writer *w, wire_link link) {
-  if (w->link_count == w->link_capacity && !grow_links(w)) {
-    link.release(link.object);
-    return;
-  }
+  if (w->link_count == w->link_capacity && !grow_links(w)) return;
+  if (!w->borrows) link.retain(link.object);
   wire_put_count(w, w->link_count);
   w->links[w->link_count++] = link;
 }
 
 void sched_wire_discard(wire_writer *w) {
-  for (uint32_t i = 0; i < w->link_count; i++) w->links[i].release(w->links[i].object);
+  for (uint32_t i = 0; !w->borrows && i < w->link_count; i++)
+    w->links[i].release(w->links[i].object);
   if (w->links != w->first_links) free(w->links);
-  free(heap_block(w));
+  if (heap_block(w)) free(heap_block(w));
 }
 
 blob *sched_wire_finish(wire_writer *w, int count) {
@@ -76,7 +75,10 @@ blob *sched_wire_finish(wire_writer *w, int count) {
   b->count = count;
   b->repeats = b->frozen = false;
   if (small) memcpy(b->bytes, w->first_bytes, w->length);
-  if (links_size) memcpy(b->links, w->links, links_size);
+  for (uint32_t i = 0; i < w->link_count; i++) {
+    b->links[i] = w->links[i];
+    if (w->borrows) b->links[i].retain(b->links[i].object);
+  }
   if (w->links != w->first_links) free(w->links);
   return b;
 }

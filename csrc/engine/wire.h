@@ -34,10 +34,11 @@ typedef enum wire_tag {
   WIRE_REMEMBER = 0x80, /* set in a tag whose offset is mentioned later */
 } wire_tag;
 
-/* An owned reference to something that is not copied. Its `type` says what, to those who know. */
+/* A reference to something that is not copied. Its `type` says what, to those who know. */
 typedef struct wire_link {
   void *object;
   const void *type;
+  void (*retain)(void *object);
   void (*release)(void *object);
 } wire_link;
 
@@ -46,7 +47,7 @@ struct blob {
     atomic_size_t references;
     blob *next_to_free;
   };
-  wire_link *links; /* in the same allocation, after the bytes */
+  wire_link *links; /* owned; in the same allocation, after the bytes */
   blob *paths;      /* owned: where modules are looked for, if it holds code or names */
   uint64_t id;      /* never used twice; 0 if nobody needs to recognise this blob */
   uint32_t length, link_count;
@@ -65,6 +66,7 @@ typedef struct wire_writer {
   wire_link *links;
   uint32_t link_count, link_capacity;
   wire_trouble trouble;
+  bool borrows; /* what it links to outlives it, so only a finished blob takes references */
   wire_link first_links[8];
   unsigned char first_bytes[1024];
 } wire_writer;
@@ -77,6 +79,7 @@ static inline void wire_start(wire_writer *w) {
   w->link_count = 0;
   w->link_capacity = sizeof w->first_links / sizeof *w->first_links;
   w->trouble = WIRE_FINE;
+  w->borrows = false;
 }
 
 /* Makes room for `extra` more bytes, or notes the trouble. */
@@ -85,7 +88,7 @@ SCHED_EXPORT bool sched_wire_grow(wire_writer *w, size_t extra);
 SCHED_EXPORT blob *sched_wire_finish(wire_writer *w, int count);
 SCHED_EXPORT void sched_wire_discard(wire_writer *w);
 
-/* Writes the link's number, and takes over its reference even in trouble. */
+/* Writes the link's number. */
 void wire_put_link(wire_writer *w, wire_link link);
 /* Whether finishing `w` would give the bytes and links of `b`. */
 bool wire_matches(const wire_writer *w, const blob *b);

@@ -1,0 +1,31 @@
+/* Knows which values travel by name: modules, the functions and classes in them, and the standard
+ * files. Belongs to one state, and to the thread that is running it.
+ *
+ * A name is that of a module, then the keys that lead to the value, with a NUL before each. */
+#ifndef SCHED_VM_COPY_NAMES_H
+#define SCHED_VM_COPY_NAMES_H
+
+#include "vm/copy_paths.h"
+
+typedef struct module_names {
+  watched_table loaded;
+  uint64_t fingerprint; /* of `loaded` when `index` was made */
+  int index;            /* refers to a table of names by value, which is never changed once made */
+  int replacements;     /* the same for C functions that have stood in for standard ones */
+  int require;
+} module_names;
+
+/* May raise. */
+void names_open(lua_State *L, module_names *names, bool layout_known);
+
+/* False once a module has been loaded or unloaded. Needs three free stack slots; never raises. */
+static inline bool names_are_current(lua_State *L, const module_names *names) {
+  return peek_fingerprint(L, names->loaded) == names->fingerprint;
+}
+
+/* Makes a new index, which takes about a microsecond for each field of each module. May raise. */
+void names_rebuild(lua_State *L, module_names *names, const search_paths *paths);
+/* Pushes the value with this name, loading its module if need be. May raise. */
+void names_resolve(lua_State *L, const module_names *names, const char *name, size_t length);
+
+#endif
