@@ -4,8 +4,8 @@
 
 #include "engine/shared_table.h"
 #include "engine/wire.h"
+#include "vm/auxiliary.h"
 #include "vm/copy.h"
-#include "vm/copy_code.h"
 #include "vm/handle.h"
 
 enum { LONGEST_NAME = 255, LONGEST_KEY = 1000 };

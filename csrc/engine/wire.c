@@ -60,7 +60,8 @@ blob *sched_wire_finish(wire_writer *w, int count) {
   size_t links_offset = (HEAD + w->length + alignof(blob) - 1) & ~(alignof(blob) - 1);
   size_t links_size = w->link_count * sizeof(wire_link);
   bool small = !heap_block(w);
-  blob *b = w->trouble ? NULL : realloc(heap_block(w), links_offset + links_size);
+  size_t size = links_offset + links_size;
+  blob *b = w->trouble ? NULL : small ? malloc(size) : realloc(heap_block(w), size);
   if (!b) {
     give_up(w, WIRE_NO_MEMORY);
     sched_wire_discard(w);

@@ -69,4 +69,9 @@ static inline bool dump_text_is(dump_text text, const char *word) {
   return dump_text_equal(text, (dump_text){word, strlen(word)});
 }
 
+/* The name in `x` or `_G.x`, for a place whose upvalue is the environment. */
+static inline dump_text place_global(const place *p) {
+  return p->keys[dump_text_is(p->keys[0], "_G")];
+}
+
 #endif

@@ -1,5 +1,5 @@
 /* Copies Lua values out of one state and into another: exactly, or not at all.
- * Call from the thread that is running `L`, with no engine lock held. */
+ * Call from the thread that is running `L`, with no engine lock held and four stack slots free. */
 #ifndef SCHED_VM_COPY_H
 #define SCHED_VM_COPY_H
 

@@ -83,13 +83,8 @@ static dump_text last_key(const place *p) {
   return p->depth > 0 && p->depth <= PLACE_MAX_KEYS ? p->keys[p->depth - 1] : (dump_text){0};
 }
 
-/* The name in `x` or `_G.x`, if the upvalue is the environment. */
-static dump_text global_name(const place *p) {
-  return p->keys[dump_text_is(p->keys[0], LUA_GNAME)];
-}
-
 static bool stores_global(const upvalue_access *access, dump_text name) {
-  return access->kind == ACCESS_STORE && dump_text_equal(global_name(&access->target), name) &&
+  return access->kind == ACCESS_STORE && dump_text_equal(place_global(&access->target), name) &&
          dump_text_equal(last_key(&access->target), name);
 }
 
@@ -144,7 +139,7 @@ static const char *push_position(const checker *k, const upvalue_access *access)
 
 /* A worker's own globals came from init or from bodies, so other workers can have them too. */
 static bool check_global(checker *k, const code *c, const upvalue_access *access) {
-  dump_text name = global_name(&access->target);
+  dump_text name = place_global(&access->target);
   if (k->state->worker || !name.bytes || standard_has_global(name.bytes, name.length)) return true;
   if (k->init && init_may_define(k->init, name)) return true;
   k->lasting = false;
@@ -160,7 +155,8 @@ static bool check_global(checker *k, const code *c, const upvalue_access *access
 
 static bool check_read(checker *k, const code *c, const upvalue_access *access) {
   push_place(k, c, &access->target, 0);
-  if (lua_topointer(k->L, -1) == k->state->globals) return check_global(k, c, access);
+  if (c->habits & HABIT_READS_GLOBALS && lua_topointer(k->L, -1) == k->state->globals)
+    return check_global(k, c, access);
   push_place(k, c, &access->target, access->target.depth);
   enqueue_if_copied_function(k);
   return true;

@@ -30,23 +30,14 @@ code *code_of_link(const wire_link *link) {
   return link->release == release ? link->object : NULL;
 }
 
-int weak_table_reference(lua_State *L, const char *mode) {
-  lua_newtable(L);
-  lua_createtable(L, 0, 1);
-  lua_pushstring(L, mode);
-  lua_setfield(L, -2, "__mode");
-  lua_setmetatable(L, -2);
-  return luaL_ref(L, LUA_REGISTRYINDEX);
-}
-
-int raise_out_of_memory(lua_State *L) {
-  lua_pushliteral(L, "not enough memory"); /* lua_error knows this string, which always exists */
-  return lua_error(L);
-}
-
-static bool is_unusual_global(const place *target) {
-  dump_text name = target->keys[dump_text_is(target->keys[0], LUA_GNAME)];
-  return name.bytes && !standard_has_global(name.bytes, name.length);
+static unsigned habit_of(const upvalue_access *access, int environment, bool stripped) {
+  const place *target = &access->target;
+  if (access->kind == ACCESS_ASSIGN) return HABIT_ASSIGNS;
+  if (access->kind != ACCESS_READ)
+    return target->upvalue && target->upvalue != environment ? HABIT_CHANGES : 0;
+  if (target->upvalue != environment && !stripped) return 0;
+  dump_text name = place_global(target);
+  return name.bytes && !standard_has_global(name.bytes, name.length) ? HABIT_READS_GLOBALS : 0;
 }
 
 /* Of the function on top. Stripped code has no names, so any upvalue may be its environment. */
@@ -59,13 +50,9 @@ static void summarise(lua_State *L, code *c) {
     if (strcmp(name, "_ENV") == 0) c->environment = c->upvalue_count;
     stripped = name[0] == '(';
   }
-  c->may_assign = !c->factory;
-  for (size_t i = 0; i < c->read.access_count; i++) {
-    const upvalue_access *access = &c->read.accesses[i];
-    c->may_assign |= access->kind == ACCESS_ASSIGN;
-    if (access->kind == ACCESS_READ && (stripped || access->target.upvalue == c->environment))
-      c->reads_globals = c->reads_globals || is_unusual_global(&access->target);
-  }
+  c->habits = c->factory ? 0 : HABIT_ASSIGNS;
+  for (size_t i = 0; i < c->read.access_count; i++)
+    c->habits |= habit_of(&c->read.accesses[i], c->environment, stripped);
 }
 
 /* Takes over the dump of the function on top. NULL if memory ran out. */
@@ -93,7 +80,8 @@ static code *new_code(lua_State *L, blob *dump) {
 
 void code_index_open(lua_State *L, code_index *index, bool layout_known) {
   index->layout_known = layout_known;
-  index->witnesses = weak_table_reference(L, "v");
+  push_weak_table(L, "v", 0);
+  index->witnesses = luaL_ref(L, LUA_REGISTRYINDEX);
 }
 
 void code_index_clear(code_index *index) {
@@ -105,11 +93,11 @@ void code_index_clear(code_index *index) {
 }
 
 code *code_find(lua_State *L, const code_index *index) {
-  const void *wanted = peek_prototype(L, -1, index->layout_known);
+  const void *wanted = peek_prototype(lua_topointer(L, -1), index->layout_known);
   unsigned slot = peek_hash(wanted, CODE_SLOT_BITS);
   lua_rawgeti(L, LUA_REGISTRYINDEX, index->witnesses);
   bool known = lua_rawgeti(L, -1, slot + 1) == LUA_TFUNCTION &&
-               peek_prototype(L, -1, index->layout_known) == wanted;
+               peek_prototype(lua_topointer(L, -1), index->layout_known) == wanted;
   lua_pop(L, 2);
   return known ? index->slots[slot] : NULL;
 }
@@ -145,7 +133,8 @@ static code *find_by_dump(lua_State *L, code_index *index) {
 code *code_learn(lua_State *L, code_index *index) {
   code *c = code_find(L, index);
   if (c) return c;
-  unsigned slot = peek_hash(peek_prototype(L, -1, index->layout_known), CODE_SLOT_BITS);
+  unsigned slot =
+      peek_hash(peek_prototype(lua_topointer(L, -1), index->layout_known), CODE_SLOT_BITS);
   index->slots[slot] = NULL;
   lua_rawgeti(L, LUA_REGISTRYINDEX, index->witnesses);
   lua_pushvalue(L, -2);

@@ -6,7 +6,15 @@
 #include <lua.h>
 
 #include "base/map.h"
+#include "vm/auxiliary.h"
 #include "vm/bytecode.h"
+
+/* What a function may do. With none of these, there is nothing to check. */
+enum {
+  HABIT_ASSIGNS = 1,       /* to an upvalue */
+  HABIT_CHANGES = 2,       /* a captured table, itself or by passing it to a function */
+  HABIT_READS_GLOBALS = 4, /* beyond the standard ones */
+};
 
 typedef struct code {
   atomic_size_t references;
@@ -15,9 +23,8 @@ typedef struct code {
   blob *factory; /* NULL if the dump's format is unknown, and then so is what it does */
   bytecode read;
   int upvalue_count;
-  int environment;    /* the upvalue called _ENV, or 0 */
-  bool may_assign;    /* to an upvalue */
-  bool reads_globals; /* beyond the standard ones, perhaps */
+  int environment; /* the upvalue called _ENV, or 0 */
+  unsigned habits;
 } code;
 
 wire_link code_link(code *c);
@@ -55,10 +62,5 @@ typedef struct code_loader {
 void code_loader_open(lua_State *L, code_loader *loader);
 /* Pushes a new closure, whose upvalues the caller must set. May raise. */
 void code_push(lua_State *L, code_loader *loader, const code *c);
-
-/* A reference to a new table with weak keys or values, by `mode`. May raise. */
-int weak_table_reference(lua_State *L, const char *mode);
-/* Raises Lua's own memory error. */
-int raise_out_of_memory(lua_State *L);
 
 #endif

@@ -119,17 +119,19 @@ static void push_value(reader *r) {
 }
 
 /* A host keeps its own paths: what a worker sends back was found on them. */
-static copy_state *state_for(lua_State *L, const blob *b) {
-  copy_state *state = copy_state_find(L);
-  lua_pop(L, 1);
+static void adopt_paths(lua_State *L, copy_state *state, const blob *b) {
   if (b->paths && b->paths != state->paths.adopted && state->worker && !state->closing)
     paths_adopt(L, &state->paths, b->paths);
-  return state;
 }
 
 static int push_blob(lua_State *L, const blob *b) {
   luaL_checkstack(L, b->count + SLOTS_FOR_A_LEVEL, "too many values");
-  reader r = {L, b->paths ? state_for(L, b) : NULL, b, b->bytes, 0};
+  reader r = {L, NULL, b, b->bytes, 0};
+  if (b->paths) {
+    r.state = copy_state_find(L);
+    lua_pop(L, 1);
+    adopt_paths(L, r.state, b);
+  }
   if (b->repeats) {
     lua_newtable(L);
     r.remembered = lua_gettop(L);
@@ -194,9 +196,10 @@ void copy_body_in(lua_State *L, value body) {
     return;
   }
   const blob *b = body.blob;
-  copy_state *state = state_for(L, b);
+  copy_state *state = copy_state_find(L);
+  adopt_paths(L, state, b);
   int slot = (int)(b->id % FROZEN_BODY_SLOTS);
-  lua_rawgeti(L, LUA_REGISTRYINDEX, state->frozen_bodies);
+  lua_getiuservalue(L, -1, 1);
   if (lua_rawgeti(L, -1, slot + 1) == LUA_TNIL || state->frozen_ids[slot] != b->id) {
     lua_pop(L, 1);
     push_blob(L, b);
@@ -204,5 +207,6 @@ void copy_body_in(lua_State *L, value body) {
     lua_rawseti(L, -3, slot + 1);
     state->frozen_ids[slot] = b->id;
   }
-  lua_replace(L, -2);
+  lua_copy(L, -1, -3);
+  lua_pop(L, 2);
 }

@@ -7,7 +7,6 @@
 #include <lualib.h>
 #include <string.h>
 
-#include "vm/copy_code.h"
 #include "vm/copy_standard.h"
 
 enum {
@@ -29,7 +28,8 @@ typedef struct builder {
 void names_open(lua_State *L, module_names *names, bool layout_known) {
   luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
   names->loaded = peek_watch(L, layout_known);
-  names->replacements = weak_table_reference(L, "k");
+  lua_newtable(L);
+  names->replacements = luaL_ref(L, LUA_REGISTRYINDEX);
   lua_newtable(L);
   names->index = luaL_ref(L, LUA_REGISTRYINDEX);
   lua_pushglobaltable(L);

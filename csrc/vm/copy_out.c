@@ -1,11 +1,10 @@
-/* Every copy starts as a quick walk, which is all that a known body or plain data needs. Whatever
- * that cannot settle is done again, carefully, in a protected call. */
+/* Three ways, the cheapest first. A frozen body may match its snapshot. A quick walk is all that
+ * plain data or known code needs. What that cannot settle is walked carefully, in a protected call.
+ */
 #include "vm/copy.h"
 
 #include "vm/copy_check.h"
 #include "vm/copy_walk.h"
-
-enum { RECENT_BYTES = 8 << 20 };
 
 typedef struct request {
   copy_state *state;
@@ -20,8 +19,12 @@ typedef struct request {
   walk walk;
 } request;
 
+static bool could_fail_check(const walk *w) {
+  return (w->has_tables ? w->habits : w->habits & ~HABIT_CHANGES) != 0;
+}
+
 static bool needs_check(const request *r) {
-  return r->check && (!r->walk.frozen || r->walk.reads_globals);
+  return r->check && could_fail_check(&r->walk);
 }
 
 static bool same_as_recent(const request *r, const blob *paths) {
@@ -35,29 +38,25 @@ static blob *reuse_recent(request *r) {
   return r->recent->copy;
 }
 
-static void keep_as_recent(request *r, blob *b) {
-  copy_state *state = r->state;
-  blob *old = r->recent->copy;
-  *r->recent = (recent_body){0};
-  if (old) {
-    state->recent_bytes -= sched_blob_size(old);
-    sched_blob_release(old);
-  }
-  size_t size = sched_blob_size(b);
-  if (size > RECENT_BYTES) return;
-  if (state->recent_bytes + size > RECENT_BYTES) copy_state_forget_bodies(state);
-  sched_blob_retain(b);
-  r->recent->copy = b;
-  state->recent_bytes += size;
+static blob *reuse_and_take_snapshot(lua_State *L, request *r) {
+  blob *b = reuse_recent(r);
+  if (b->frozen && r->state->layout_known && lua_isfunction(L, r->first))
+    recent_take_snapshot(L, &r->state->recent, r->recent, r->first, r->walk.names);
+  return b;
 }
 
 static blob *finish(request *r, blob *paths) {
   blob *b = walk_finish(&r->walk, r->count, paths);
   if (b && r->recent) {
     b->id = wire_new_id();
-    keep_as_recent(r, b);
+    recent_keep(&r->state->recent, r->recent, b);
+    r->recent->needs_check = could_fail_check(&r->walk);
   }
   return b;
+}
+
+static bool has_passed(const recent_body *recent, uint64_t check) {
+  return !check || !recent->needs_check || recent->passed_for == check;
 }
 
 /* A copy that equals the last one stands even if modules have been loaded since. */
@@ -67,7 +66,7 @@ static blob *copy_quickly(lua_State *L, request *r) {
   if (walk_values(w, r->first, r->count, r->root)) {
     blob *paths = w->needs_paths ? paths_own(L, &r->state->paths) : NULL;
     if (same_as_recent(r, paths)) {
-      if (!needs_check(r) || r->recent->passed_for == r->check) return reuse_recent(r);
+      if (has_passed(r->recent, r->check)) return reuse_and_take_snapshot(L, r);
     } else if (!needs_check(r) && (paths || !w->needs_paths) &&
                (!w->names || names_are_current(L, &r->state->names))) {
       return finish(r, paths);
@@ -136,18 +135,11 @@ static blob *copy_carefully(lua_State *L, request *r) {
   return b;
 }
 
-static recent_body *recent_body_for(lua_State *L, copy_state *state, int index) {
-  bool is_lua = lua_isfunction(L, index) && !lua_iscfunction(L, index);
-  const void *key = peek_prototype(L, index, is_lua && state->layout_known);
-  return &state->recent[peek_hash(key, RECENT_BODY_BITS)];
-}
-
 static bool copy(lua_State *L, request *r, value *out) {
   int top = lua_gettop(L);
   if (r->first < 0) r->first = lua_absindex(L, r->first);
   if (!lua_checkstack(L, WALK_SLOTS)) return out_of_memory(r->why);
-  r->state = copy_state_find(L);
-  r->recent = r->root ? NULL : recent_body_for(L, r->state, r->first);
+  if (!r->state) r->state = copy_state_find(L);
   blob *b = copy_quickly(L, r);
   if (!b) {
     lua_settop(L, top);
@@ -174,13 +166,24 @@ static bool copy_scalar(lua_State *L, int index, value *out) {
   return true;
 }
 
+/* If this fails, a walk finds the reason. */
+static bool copy_string(lua_State *L, int index, value *out) {
+  if (lua_type(L, index) != LUA_TSTRING) return false;
+  size_t length;
+  const char *bytes = lua_tolstring(L, index, &length);
+  return sched_value_from_string(bytes, length, out);
+}
+
 bool copy_out(lua_State *L, int first, int count, const char *root, value *out, failure *why) {
   if (count == 0) {
     *out = (value){.kind = VALUE_NONE};
     return true;
   }
   if (count == 1 && copy_scalar(L, first, out)) return true;
+  if (count == 1 && copy_string(L, first, out)) return true;
   request r; /* too large to clear */
+  r.state = NULL;
+  r.recent = NULL;
   r.first = first;
   r.count = count;
   r.root = root;
@@ -190,11 +193,26 @@ bool copy_out(lua_State *L, int first, int count, const char *root, value *out, 
 }
 
 bool copy_body_out(lua_State *L, int index, bool checked, value init, value *out, failure *why) {
+  const void *address = lua_topointer(L, index);
+  bool is_lua = lua_isfunction(L, index) && !lua_iscfunction(L, index);
+  copy_state *state = copy_state_find(L);
+  lua_pop(L, 1);
+  const void *key = peek_prototype(address, is_lua && state->layout_known);
+  recent_body *recent = &state->recent.slots[peek_hash(key, RECENT_BITS)];
+  uint64_t check = !checked ? 0 : init.kind == VALUE_BLOB ? init.blob->id + 1 : 1;
+
+  if (recent->has_snapshot && peek_matches(recent->snapshot, recent->closures, address, is_lua) &&
+      has_passed(recent, check) && recent->copy->paths == paths_own(L, &state->paths)) {
+    *out = value_retain((value){.kind = VALUE_BLOB, .blob = recent->copy});
+    return true;
+  }
   request r;
+  r.state = state;
   r.first = index;
   r.count = 1;
   r.root = NULL;
-  r.check = !checked ? 0 : init.kind == VALUE_BLOB ? init.blob->id + 1 : 1;
+  r.recent = recent;
+  r.check = check;
   r.init = init;
   r.why = why;
   return copy(L, &r, out);

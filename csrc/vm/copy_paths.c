@@ -4,7 +4,7 @@
 #include <lualib.h>
 
 #include "engine/wire.h"
-#include "vm/copy_code.h"
+#include "vm/auxiliary.h"
 #include "vm/copy_standard.h"
 
 enum { PATH_COUNT = 2 };

@@ -2,34 +2,49 @@
 
 #include <lauxlib.h>
 
+typedef union payload {
+  const void *address;
+  lua_Integer bits;
+  lua_Number number;
+} payload;
+
+struct value_layout {
+  payload value;
+  unsigned char type;
+};
+
+typedef struct upvalue_layout {
+  const void *next;
+  unsigned char type, marked;
+  const value_layout *value;
+  value_layout closed;
+} upvalue_layout;
+
 typedef struct closure_layout {
   const void *next;
   unsigned char type, marked, upvalue_count;
   const void *gray_list;
   const void *prototype;
-  const void *first_upvalue;
+  const upvalue_layout *upvalues[];
 } closure_layout;
 
 typedef struct node_layout {
-  union {
-    const void *address;
-    lua_Integer integer;
-    lua_Number number;
-  } value;
+  payload value;
   unsigned char type, key_type;
   int next;
-  lua_Integer key;
+  payload key;
 } node_layout;
 
 typedef struct table_layout {
   const void *next;
   unsigned char type, marked, flags, node_bits;
   unsigned array_limit;
-  const void *array;
+  const value_layout *array;
   const node_layout *nodes, *last_free;
 } table_layout;
 
-enum { COLLECTABLE = 1 << 6 };
+/* The bits of a `type`. A value that was collected from a weak table is a variant of nil. */
+enum { BASIC_TYPE = 0xF, COLLECTABLE = 1 << 6 };
 
 static bool closures_are_known(lua_State *L) {
   static const char source[] = "local u; local function f() return function() return u end end "
@@ -39,24 +54,29 @@ static bool closures_are_known(lua_State *L) {
   const closure_layout *one = lua_topointer(L, -3);
   const closure_layout *twin = lua_topointer(L, -2);
   const closure_layout *other = lua_topointer(L, -1);
-  bool known = one->upvalue_count == 1 && one->first_upvalue == lua_upvalueid(L, -3, 1) &&
+  bool known = one->upvalue_count == 1 && one->upvalues[0] == lua_upvalueid(L, -3, 1) &&
+               one->upvalues[0]->value == &one->upvalues[0]->closed &&
                one->prototype == twin->prototype && one->prototype != other->prototype;
   lua_pop(L, 3);
   return known;
 }
 
 static bool tables_are_known(lua_State *L) {
-  lua_createtable(L, 0, 2);
+  lua_createtable(L, 2, 2);
   const table_layout *table = lua_topointer(L, -1);
-  bool known = table->node_bits == 1 &&
+  bool known = table->node_bits == 1 && table->array_limit == 2 &&
                (uintptr_t)table->last_free - (uintptr_t)table->nodes == 2 * sizeof(node_layout);
   lua_pushvalue(L, -1);
   lua_setfield(L, -2, "self");
   lua_pushboolean(L, true);
   lua_setfield(L, -2, "flag");
+  lua_pushinteger(L, -1);
+  lua_rawseti(L, -2, 2);
   if (known) {
     const node_layout *self = &table->nodes[table->nodes[0].type & COLLECTABLE ? 0 : 1];
-    known = self->type == (LUA_TTABLE | COLLECTABLE) && self->value.address == table;
+    known = self->type == (LUA_TTABLE | COLLECTABLE) && self->value.address == table &&
+            table->array[0].type != LUA_TNIL && table->array[1].type == LUA_TNUMBER &&
+            table->array[1].value.bits == -1;
   }
   lua_pop(L, 1);
   return known;
@@ -70,9 +90,33 @@ bool peek_verify(lua_State *L) {
   return known;
 }
 
-const void *peek_prototype(lua_State *L, int index, bool known) {
-  const closure_layout *closure = lua_topointer(L, index);
-  return known ? closure->prototype : closure;
+const void *peek_prototype(const void *closure, bool known) {
+  return known ? ((const closure_layout *)closure)->prototype : closure;
+}
+
+const value_layout *peek_items(const void *table) {
+  return ((const table_layout *)table)->array;
+}
+
+/* Nil and the booleans have no payload. */
+static bool same_value(const value_layout *a, const value_layout *b) {
+  return a->type == b->type &&
+         ((a->type & BASIC_TYPE) <= LUA_TBOOLEAN || a->value.bits == b->value.bits);
+}
+
+bool peek_matches(const value_layout *items, uint32_t closures, const void *function, bool is_lua) {
+  if ((items->type & BASIC_TYPE) != LUA_TFUNCTION) return false;
+  if (!closures) return items->value.address == function;
+  if (!is_lua || peek_prototype(items->value.address, true) != peek_prototype(function, true))
+    return false;
+  const value_layout *next = items + 1;
+  for (int i = 0; closures; i++, closures >>= 1) {
+    if (!(closures & 1)) continue;
+    const closure_layout *closure = i ? items[i].value.address : function;
+    for (int n = 0; n < closure->upvalue_count; n++)
+      if (!same_value(closure->upvalues[n]->value, next++)) return false;
+  }
+  return true;
 }
 
 watched_table peek_watch(lua_State *L, bool known) {

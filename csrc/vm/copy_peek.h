@@ -1,4 +1,4 @@
-/* Answers two questions that Lua's API cannot answer quickly, by reading Lua 5.4's own structures.
+/* Answers questions that Lua's API cannot answer quickly, by reading Lua 5.4's own structures.
  * Their layout is verified first; on any other, and in the portable build, the API serves instead.
  * Nothing here writes to a Lua object. Call from the thread that is running `L`. */
 #ifndef SCHED_VM_COPY_PEEK_H
@@ -11,8 +11,18 @@
 /* Whether the layout is the known one: the `known` of the calls below. May raise. */
 bool peek_verify(lua_State *L);
 
-/* Two live Lua functions that give the same address have the same code. */
-const void *peek_prototype(lua_State *L, int index, bool known);
+/* Takes what lua_topointer gives for a Lua function. Two live ones with the same answer have the
+ * same code. */
+const void *peek_prototype(const void *closure, bool known);
+
+/* These two are only for the known layout. */
+typedef struct value_layout value_layout;
+/* A table's array part, which stays where it is until the table grows. */
+const value_layout *peek_items(const void *table);
+/* `items` starts with a function. If `closures` is 0, this says whether `function` is that one.
+ * Otherwise `closures` has a bit for each item, the first included, whose upvalues come next in
+ * `items`: this says whether `function` has the first's code, and all those upvalues still. */
+bool peek_matches(const value_layout *items, uint32_t closures, const void *function, bool is_lua);
 
 /* A table that the registry keeps alive. */
 typedef struct watched_table {

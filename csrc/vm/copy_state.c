@@ -16,16 +16,8 @@ copy_state *copy_state_find(lua_State *L) {
   return lua_touserdata(L, -1);
 }
 
-void copy_state_forget_bodies(copy_state *state) {
-  for (size_t i = 0; i < sizeof state->recent / sizeof *state->recent; i++) {
-    if (state->recent[i].copy) sched_blob_release(state->recent[i].copy);
-    state->recent[i] = (recent_body){0};
-  }
-  state->recent_bytes = 0;
-}
-
 void copy_state_clear(copy_state *state) {
-  copy_state_forget_bodies(state);
+  recent_clear(&state->recent);
   code_index_clear(&state->codes);
   paths_clear(&state->paths);
 }
@@ -44,7 +36,7 @@ void copy_open(lua_State *L, bool worker) {
   if (is_open) return;
   if (!standard_learn()) raise_out_of_memory(L);
 
-  copy_state *state = lua_newuserdatauv(L, sizeof *state, 0);
+  copy_state *state = lua_newuserdatauv(L, sizeof *state, 1);
   memset(state, 0, sizeof *state);
   lua_createtable(L, 0, 1);
   lua_pushcfunction(L, collect);
@@ -59,7 +51,9 @@ void copy_open(lua_State *L, bool worker) {
   paths_open(L, &state->paths, state->layout_known);
   code_index_open(L, &state->codes, state->layout_known);
   code_loader_open(L, &state->loader);
-  state->frozen_bodies = weak_table_reference(L, "v");
+  recent_open(L, &state->recent);
+  push_weak_table(L, "v", 0);
+  lua_setiuservalue(L, -2, 1);
   lua_rawsetp(L, LUA_REGISTRYINDEX, &state_key);
 }
 

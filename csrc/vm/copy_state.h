@@ -4,14 +4,11 @@
 
 #include "vm/copy_code.h"
 #include "vm/copy_names.h"
+#include "vm/copy_recent.h"
 
-enum { RECENT_BODY_BITS = 9, FROZEN_BODY_SLOTS = 1024 };
+enum { FROZEN_BODY_SLOTS = 1024 };
 
-typedef struct recent_body {
-  blob *copy;          /* owned, or NULL */
-  uint64_t passed_for; /* 1 + the id of the `init` with which it passed the check; or 0 */
-} recent_body;
-
+/* A userdata. Its user value is a weak table of the frozen bodies that have come in, by slot. */
 typedef struct copy_state {
   bool worker, layout_known;
   bool closing; /* its finalizer has run, so nothing may stay cached */
@@ -20,15 +17,12 @@ typedef struct copy_state {
   search_paths paths;
   code_index codes;
   code_loader loader;
-  size_t recent_bytes;
-  recent_body recent[1 << RECENT_BODY_BITS]; /* the last copy made, by the hash of its prototype */
-  int frozen_bodies;                         /* refers to a weak table by slot */
+  recent_bodies recent;
   uint64_t frozen_ids[FROZEN_BODY_SLOTS];
 } copy_state;
 
-/* Pushes one value. NULL only before copy_open. */
+/* Pushes the userdata. NULL only before copy_open. */
 copy_state *copy_state_find(lua_State *L);
-void copy_state_forget_bodies(copy_state *state);
 /* Drops all that the state has cached outside Lua's own memory. */
 void copy_state_clear(copy_state *state);
 

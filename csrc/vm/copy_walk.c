@@ -164,7 +164,7 @@ static bool key_is_between(lua_State *L, lua_Integer first, lua_Integer last) {
 static bool put_table(walk *w, const value_step *step) {
   lua_State *L = w->L;
   if (!descend(w, step)) return false;
-  w->frozen = false;
+  w->has_tables = true;
   wire_put_tag(&w->out, WIRE_TABLE);
   size_t counts = w->out.length;
   wire_put(&w->out, (uint32_t[2]){0}, 2 * sizeof(uint32_t));
@@ -231,8 +231,7 @@ static bool put_function(walk *w, const value_step *step) {
   wire_put_link(&w->out, code_link(c));
   if (w->out.trouble) return past_limit(w, step); /* otherwise the writer now keeps `c` alive */
   w->needs_paths = true;
-  w->frozen &= !c->may_assign;
-  w->reads_globals |= c->reads_globals;
+  w->habits |= c->habits;
   if (c->upvalue_count == 0) return true;
   if (!descend(w, step)) return false;
   for (int number = 1; number <= c->upvalue_count; number++)
@@ -303,7 +302,7 @@ blob *walk_finish(walk *w, int count, blob *paths) {
   blob *b = sched_wire_finish(&w->out, count);
   if (!b) return NULL;
   b->repeats = w->repeats;
-  b->frozen = w->frozen;
+  b->frozen = !w->has_tables && !(w->habits & HABIT_ASSIGNS);
   b->paths = paths;
   if (paths) sched_blob_retain(paths);
   return b;

@@ -24,8 +24,8 @@ typedef struct walk {
   int names;    /* the stack slot of the index, once it is needed */
   int depth;
   bool in_body;
-  bool repeats, frozen; /* as in a blob */
-  bool needs_paths, reads_globals;
+  bool repeats, has_tables, needs_paths;
+  unsigned habits;       /* of all the code */
   bool unknown_function; /* was the reason for a refusal */
   sighting *sightings;   /* a hash table, once `first_sightings` is full */
   size_t sighting_count;
@@ -39,8 +39,8 @@ static inline void walk_start(walk *w, lua_State *L, copy_state *state, failure 
   w->state = state;
   w->why = why;
   w->names = w->depth = 0;
-  w->in_body = w->repeats = w->needs_paths = w->reads_globals = w->unknown_function = false;
-  w->frozen = true;
+  w->in_body = w->repeats = w->needs_paths = w->has_tables = w->unknown_function = false;
+  w->habits = 0;
   w->sightings = NULL;
   w->sighting_count = 0;
   wire_start(&w->out);

@@ -211,8 +211,9 @@ describe("copying a module", function()
     it("gives the worker's own standard functions", function()
       local functions = { print, require, math.random, coroutine.wrap, os.exit, string, next }
       assert.is_true(copy.call(s, function()
-        for i, own in ipairs { print, require, math.random, coroutine.wrap, os.exit, string, next } do
-          assert(functions[i] == own, i)
+        local own = { print, require, math.random, coroutine.wrap, os.exit, string, next }
+        for i in ipairs(own) do
+          assert(functions[i] == own[i], i)
         end
         return true
       end))

@@ -101,7 +101,8 @@ describe("copying", function()
       for i = 40, 1, -1 do
         backwards[i] = i ~= 30 and i or nil
       end
-      for _, value in ipairs { { 1, nil, 3, nil, nil, 6 }, { nil, 2 }, { 1, x = 2 }, backwards, {} } do
+      local tables = { { 1, nil, 3, nil, nil, 6 }, { nil, 2 }, { 1, x = 2 }, backwards, {} }
+      for _, value in ipairs(tables) do
         assert.same(value, echo(value))
       end
     end)

@@ -1,0 +1,22 @@
+/* Small additions to lauxlib. Call from the thread that is running `L`; all may raise. */
+#ifndef SCHED_VM_AUXILIARY_H
+#define SCHED_VM_AUXILIARY_H
+
+#include <lua.h>
+
+/* `mode` is "k" or "v". */
+static inline void push_weak_table(lua_State *L, const char *mode, int items) {
+  lua_createtable(L, items, 0);
+  lua_createtable(L, 0, 1);
+  lua_pushstring(L, mode);
+  lua_setfield(L, -2, "__mode");
+  lua_setmetatable(L, -2);
+}
+
+/* Lua knows this string, which always exists, and raises it as its own memory error. */
+static inline int raise_out_of_memory(lua_State *L) {
+  lua_pushliteral(L, "not enough memory");
+  return lua_error(L);
+}
+
+#endif
