@@ -189,7 +189,13 @@ static void say_day_before_last(writer *w, int before) {
 }
 
 static void list_days(writer *w, const cron_pattern *p) {
-  list_values(w, p->days, say_ordinal);
+  static const bits odd = 0xAAAAAAAA, even = 0x55555554;
+  if (p->days == odd || p->days == even) {
+    start_item(w);
+    say(w, "%s days", p->days == odd ? "odd" : "even");
+  } else {
+    list_values(w, p->days, say_ordinal);
+  }
   for (bits days = p->workdays_near; days; days &= days - 1) {
     start_item(w);
     say(w, "the weekday nearest ");
@@ -208,9 +214,10 @@ static void list_days(writer *w, const cron_pattern *p) {
 
 static void list_weekdays(writer *w, const cron_pattern *p) {
   static const char *const weeks[] = {"first", "second", "third", "fourth", "fifth", "last"};
-  /* Sunday comes last, as in "Saturday and Sunday", unless it leads into Monday. */
-  bool sunday_last = p->weekdays & bit(SUNDAY) && !(p->weekdays & bit(1));
-  list_values(w, sunday_last ? p->weekdays - bit(SUNDAY) + bit(7) : p->weekdays, say_weekday);
+  /* A run from Sunday moves to the end if it is Sunday alone or goes on from Saturday. */
+  bits moved = bit(bits_first(~p->weekdays)) - 1;
+  if (moved == p->weekdays || !(moved == bit(SUNDAY) || p->weekdays & bit(SATURDAY))) moved = 0;
+  list_values(w, (p->weekdays ^ moved) | moved << 7, say_weekday);
   for (int week = 0; week <= 5; week++)
     for (bits days = week < 5 ? p->nth_weekdays[week] : p->last_weekdays; days; days &= days - 1) {
       start_item(w);

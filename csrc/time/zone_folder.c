@@ -29,12 +29,13 @@ static bool path_of(const char *name, char path[ZONE_PATH_SIZE]) {
   return snprintf(path, ZONE_PATH_SIZE, "%s/%s", folder(), name) < ZONE_PATH_SIZE;
 }
 
-/* With no dots there is no "..". The folder's "localtime" is a link that leads out of it. */
+/* With no dots there is no "..". The folder's "localtime" is a link that leads out of it, and its
+ * "leapseconds" is a table. */
 static bool is_well_formed(const char *name) {
   size_t length =
       strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_+-/");
   return !name[length] && length < ZONE_NAME_SIZE && name[0] != '/' && !strstr(name, "//") &&
-         !strstr(name, "localtime");
+         !strstr(name, "localtime") && !strstr(name, "leapseconds");
 }
 
 bool zone_folder_has(const char *name, char path[ZONE_PATH_SIZE]) {
