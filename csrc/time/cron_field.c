@@ -93,8 +93,9 @@ static bits weekday_bit(const parser *p, int value) {
 static void add_value(const parser *p, int value) {
   cron_pattern *to = p->pattern;
   bits *const sets[] = {&to->seconds, &to->minutes, &to->hours, &to->days, &to->months};
+  int year_index = value - CRON_FIRST_YEAR;
   if (p->field == CRON_YEAR)
-    to->years[(value - CRON_FIRST_YEAR) / 64] |= bit((value - CRON_FIRST_YEAR) % 64);
+    to->years[year_index / 64] |= bit(year_index & 63);
   else if (p->field == CRON_WEEKDAY)
     to->weekdays |= weekday_bit(p, value);
   else

@@ -19,14 +19,19 @@
 
 ---A parsed expression. It never changes, and bodies may capture it.
 ---@class sched.Schedule
----@field next fun(self: sched.Schedule, instant: number): integer? the first due time after `instant`; nil once the schedule has ended
----@field describe fun(self: sched.Schedule): string the schedule in English
----@field zone fun(self: sched.Schedule): string? the zone's name or offset; nil for the machine's
----@field offset fun(self: sched.Schedule, instant: number): integer the seconds by which the zone is ahead of UTC
+---The first due time after `instant`, or nil once the schedule has ended.
+---@field next fun(self: sched.Schedule, instant: number): integer?
+---The schedule in English.
+---@field describe fun(self: sched.Schedule): string
+---The zone's name or offset, or nil for the machine's.
+---@field zone fun(self: sched.Schedule): string?
+---The seconds by which the zone is ahead of UTC.
+---@field offset fun(self: sched.Schedule, instant: number): integer
 ---@field fields fun(self: sched.Schedule): sched.ScheduleFields
 
 ---@class sched.cron
----@field parse fun(expression: string, options?: sched.ParseOptions): sched.Schedule?, string? a schedule, or nil and the reason
+---Gives a schedule, or nil and the reason.
+---@field parse fun(expression: string, options?: sched.ParseOptions): sched.Schedule?, string?
 local cron = require("sched.core").cron
 
 return cron

@@ -10,7 +10,8 @@ local JANUARY, JULY = 1798761600, 1814400000 -- of 2027
 local function read_zones(env, zones)
   local script = [[
     for _, zone in ipairs(arg) do
-      local s, problem = require("sched.cron").parse("@daily", { zone = zone ~= "false" and zone or nil })
+      local options = zone ~= "false" and { zone = zone } or nil
+      local s, problem = require("sched.cron").parse("@daily", options)
       print(problem or ("%%g %%g"):format(s:offset(%d) / 3600, s:offset(%d) / 3600))
     end
   ]]
