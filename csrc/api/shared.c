@@ -8,9 +8,7 @@
 #include "vm/copy.h"
 #include "vm/handle.h"
 
-enum { LONGEST_NAME = 255, LONGEST_KEY = 1000 };
-
-_Static_assert(LONGEST_KEY + 8 <= sizeof((wire_writer){0}).first_bytes, "a key needs no heap");
+enum { LONGEST_NAME = 255, LONGEST_KEY = 1 << 20 };
 
 static const handle_type shared_type;
 
@@ -23,8 +21,9 @@ static shared_key check_key(lua_State *L, wire_writer *w) {
     const char *bytes = lua_tolstring(L, 2, &length);
     if (length > LONGEST_KEY)
       luaL_argerror(L, 2, lua_pushfstring(L, "a key is at most %d bytes", LONGEST_KEY));
-    wire_put_text(w, WIRE_STRING, bytes, length);
-  } else if (type == LUA_TNUMBER) {
+    return (shared_key){true, bytes, length};
+  }
+  if (type == LUA_TNUMBER) {
     int is_whole;
     lua_Integer integer = lua_tointegerx(L, 2, &is_whole);
     luaL_argcheck(L, is_whole || !isnan(lua_tonumber(L, 2)), 2, "NaN cannot be a key");
@@ -36,7 +35,7 @@ static shared_key check_key(lua_State *L, wire_writer *w) {
     luaL_argexpected(L, type == LUA_TBOOLEAN, 2, "string, number or boolean");
     wire_put_tag(w, lua_toboolean(L, 2) ? WIRE_TRUE : WIRE_FALSE);
   }
-  return (shared_key){(const char *)w->bytes, w->length};
+  return (shared_key){false, (const char *)w->bytes, w->length};
 }
 
 static int raise_failure(lua_State *L, const failure *why) {

@@ -15,7 +15,7 @@ typedef struct entry {
 struct shared_table {
   atomic_size_t references;
   pthread_mutex_t lock;
-  map entries;
+  map entries[2]; /* by whether the key is text */
   char name[];
 };
 
@@ -36,13 +36,18 @@ static shared_table *new_table(const char *name) {
   return t;
 }
 
-static void free_table(shared_table *t) {
+static void free_entries(map *entries) {
   size_t cursor = 0;
-  for (entry *e; (e = map_next(&t->entries, &cursor));) {
+  for (entry *e; (e = map_next(entries, &cursor));) {
     value_release(e->held);
     free(e);
   }
-  map_clear(&t->entries);
+  map_clear(entries);
+}
+
+static void free_table(shared_table *t) {
+  free_entries(&t->entries[false]);
+  free_entries(&t->entries[true]);
   pthread_mutex_destroy(&t->lock);
   free(t);
 }
@@ -71,7 +76,7 @@ void shared_table_release(void *table) {
 
 value shared_table_get(shared_table *t, shared_key key) {
   pthread_mutex_lock(&t->lock);
-  const entry *e = map_get(&t->entries, key.bytes, key.length);
+  const entry *e = map_get(&t->entries[key.is_text], key.bytes, key.length);
   value v = e ? value_retain(e->held) : nil;
   pthread_mutex_unlock(&t->lock);
   return v;
@@ -83,7 +88,8 @@ static shared_status exchange(shared_table *t, shared_key key, entry *e, value *
   if (e) {
     *v = e->held;
     e->held = incoming;
-    if (incoming.kind == VALUE_NIL) free(map_remove(&t->entries, key.bytes, key.length));
+    if (incoming.kind == VALUE_NIL)
+      free(map_remove(&t->entries[key.is_text], key.bytes, key.length));
     return SHARED_DONE;
   }
   if (incoming.kind == VALUE_NIL) return SHARED_DONE;
@@ -92,7 +98,7 @@ static shared_status exchange(shared_table *t, shared_key key, entry *e, value *
   e->held = incoming;
   e->key_length = key.length;
   memcpy(e->key, key.bytes, key.length);
-  if (!map_put(&t->entries, e->key, key.length, e)) {
+  if (!map_put(&t->entries[key.is_text], e->key, key.length, e)) {
     free(e);
     return SHARED_NO_MEMORY;
   }
@@ -108,7 +114,7 @@ static bool identical(value a, value b) {
 
 shared_status shared_table_set(shared_table *t, shared_key key, const value *expected, value v) {
   pthread_mutex_lock(&t->lock);
-  entry *e = map_get(&t->entries, key.bytes, key.length);
+  entry *e = map_get(&t->entries[key.is_text], key.bytes, key.length);
   bool allowed = !expected || identical(*expected, e ? e->held : nil);
   shared_status status = allowed ? exchange(t, key, e, &v) : SHARED_MISMATCH;
   pthread_mutex_unlock(&t->lock);
@@ -130,7 +136,7 @@ static value sum(value a, value b) {
 shared_status shared_table_add(shared_table *t, shared_key key, value *number) {
   shared_status status = SHARED_MISMATCH;
   pthread_mutex_lock(&t->lock);
-  entry *e = map_get(&t->entries, key.bytes, key.length);
+  entry *e = map_get(&t->entries[key.is_text], key.bytes, key.length);
   value v = e ? e->held : (value){.kind = VALUE_INTEGER};
   if (v.kind == VALUE_INTEGER || v.kind == VALUE_FLOAT) {
     v = *number = sum(v, *number);
@@ -145,10 +151,14 @@ bool shared_table_keys(shared_table *t, value *out) {
   wire_start(&w);
   wire_put_tag(&w, WIRE_TABLE);
   pthread_mutex_lock(&t->lock);
-  wire_put_count(&w, t->entries.count);
+  wire_put_count(&w, t->entries[false].count + t->entries[true].count);
   wire_put_count(&w, 0);
   size_t cursor = 0;
-  for (const entry *e; (e = map_next(&t->entries, &cursor));) wire_put(&w, e->key, e->key_length);
+  for (const entry *e; (e = map_next(&t->entries[false], &cursor));)
+    wire_put(&w, e->key, e->key_length);
+  cursor = 0;
+  for (const entry *e; (e = map_next(&t->entries[true], &cursor));)
+    wire_put_text(&w, WIRE_STRING, e->key, e->key_length);
   pthread_mutex_unlock(&t->lock);
   wire_put_tag(&w, WIRE_NIL);
   blob *b = sched_wire_finish(&w, 1);

@@ -1,5 +1,5 @@
 /* Maps from keys to values, for any thread. Each has a lock of its own, under which no value is
- * released. A key is one value in the wire format. */
+ * released. */
 #ifndef SCHED_ENGINE_SHARED_TABLE_H
 #define SCHED_ENGINE_SHARED_TABLE_H
 
@@ -7,7 +7,9 @@
 
 typedef struct shared_table shared_table;
 
+/* The bytes of a string, or a number or boolean in the wire format. */
 typedef struct shared_key {
+  bool is_text;
   const char *bytes;
   size_t length;
 } shared_key;

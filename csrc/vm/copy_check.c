@@ -196,11 +196,9 @@ static bool check_call(const checker *k, const code *c, const upvalue_access *ac
   return !what || lost_write(k, access, what);
 }
 
-/* A table with __newindex, such as a proxy for a shared table, decides for itself. */
 static bool check_store(const checker *k, const code *c, const upvalue_access *access) {
   push_place(k, c, &access->target, access->target.depth - 1);
-  if (!is_copied_table(k) || luaL_getmetafield(k->L, -1, "__newindex") != LUA_TNIL) return true;
-  return lost_write(k, access, "assigns to a field of the captured table");
+  return !is_copied_table(k) || lost_write(k, access, "assigns to a field of the captured table");
 }
 
 static bool check_access(checker *k, const code *c, const upvalue_access *access) {

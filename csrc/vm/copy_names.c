@@ -126,15 +126,20 @@ static void name_standard_field(const builder *b, const standard_field *field, i
   lua_settop(L, top);
 }
 
-/* A value with several names may have one only here, as after `package.loaded.json = dkjson`. */
+static bool worker_can_load(const builder *b, int name) {
+  const char *module = lua_tostring(b->L, name);
+  return strcmp(module, "sched.core") == 0 || paths_have_module(b->L, b->paths, module);
+}
+
+/* Of several names, some may work only here, as after `package.loaded.json = dkjson`. */
 static void name_module(const builder *b) {
   lua_State *L = b->L;
   lua_pushvalue(L, -1);
   bool wins = lua_rawget(L, b->round) == LUA_TNIL;
   if (!wins) {
-    bool has_file = paths_have_module(L, b->paths, lua_tostring(L, -3));
-    bool rival_has_file = paths_have_module(L, b->paths, lua_tostring(L, -1));
-    wins = has_file == rival_has_file ? comes_first(L, -3, -1) : has_file;
+    bool loads = worker_can_load(b, -3);
+    bool rival_loads = worker_can_load(b, -1);
+    wins = loads == rival_loads ? comes_first(L, -3, -1) : loads;
   }
   lua_pop(L, 1);
   if (!wins) return;

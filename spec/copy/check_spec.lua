@@ -10,7 +10,7 @@ local cfg = { stats = { n = 0 }, db = db, a = { b = { c = { d = { e = {} } } } }
 local function bump() count = count + 1 end
 local util = { bump = bump, pure = function() return 1 end }
 local object = setmetatable({}, { __index = setmetatable({}, { __index = util }) })
-local proxy = setmetatable({}, { __newindex = function(_, k, v) shared:set(k, v) end })
+local guarded = setmetatable({ x = 0 }, { __newindex = error })
 return function(run, x)
   %s
 end
@@ -48,6 +48,7 @@ describe("the check of a body", function()
     { "cfg[x].n = 1", "'cfg'" },
     { "cfg.a.b.c.d.e.f = 1", "'cfg'" },
     { "cfg.db = nil", "'cfg'" },
+    { "guarded.x = 1", "'guarded'" },
     { "table.insert(seen, x)", "table.insert on the captured table 'seen' at script.lua:9" },
     { "table.insert(seen, x or tostring(x))", "'seen'" },
     { "table.insert(cfg.stats, 1, x)", "'cfg'" },
@@ -82,7 +83,6 @@ describe("the check of a body", function()
     "db.pool[1] = 1; table.insert(db.pool, 1)",
     "cfg.db.conn = 1",
     "shared:incr('n')",
-    "proxy.x = 1",
     "connection = connection or {}; connection.used = true",
     "_G.connection = 1",
   } do

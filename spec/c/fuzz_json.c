@@ -1,0 +1,37 @@
+/* JSON that becomes a value must become JSON again, and from then on stay the same. */
+#include "lua_states.h"
+#include "json/json_value.h"
+
+static json_t *there_and_back(lua_State *L, const json_t *json) {
+  value v = {0}, copied = {0};
+  failure why;
+  if (!json_to_value(json, &v, &why)) return NULL;
+  copy_in_and_release(L, v);
+  require_that(copy_out(L, 1, 1, "input", &copied, &why), why.message);
+  lua_settop(L, 0);
+  json_t *again = json_from_value(copied, "input", &why);
+  require_that(again || strstr(why.message, "sparse"), why.message); /* a null left a hole */
+  value_release(copied);
+  return again;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  static lua_State *L;
+  if (!L) L = new_state(false);
+  char *text = strndup((const char *)data, size);
+  json_t *shown = json_from_text(text);
+  char *printed = json_dumps(shown, JSON_ENCODE_ANY);
+  require_that(printed, "text for display is not UTF-8");
+  free(printed);
+  json_decref(shown);
+  free(text);
+
+  json_t *json = json_loadb((const char *)data, size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
+  json_t *once = json ? there_and_back(L, json) : NULL;
+  json_t *twice = once ? there_and_back(L, once) : NULL;
+  require_that(!once || json_equal(once, twice), "the JSON changed");
+  json_decref(json);
+  json_decref(once);
+  json_decref(twice);
+  return 0;
+}
