@@ -105,15 +105,10 @@ static void end_faults(lua_State *L) {
   lua_sethook(L, NULL, 0, 0);
 }
 
-/* Every step up to here, and then fewer, as most of the rest only fill the index of names. */
-static int next_step(int step) {
-  return step + 1 + step / 100;
-}
-
 static void fail_each_step_out(fault *start_fault) {
   bool copied = false;
   int step = 0;
-  for (; !copied; step = next_step(step)) {
+  for (; !copied; step++) {
     lua_State *host = host_with_rich_body(), *worker = new_state(true);
     value body = {0};
     failure why;
@@ -139,7 +134,7 @@ static void fail_each_step_in(fault *start_fault, lua_CFunction push) {
   value body = body_on_top(host);
   lua_close(host);
   int step = 0;
-  for (int status = LUA_ERRRUN; status != LUA_OK; step = next_step(step)) {
+  for (int status = LUA_ERRRUN; status != LUA_OK; step++) {
     lua_State *worker = new_state(true);
     start_fault(worker, step);
     status = call_with(worker, push, &body);
@@ -187,7 +182,7 @@ static void opening_may_fail_and_be_repeated(void **unused) {
 
 static void a_shared_table_survives_running_out_of_memory(void **unused) {
   (void)unused;
-  for (int step = 0, status = LUA_ERRMEM; status != LUA_OK; step = next_step(step)) {
+  for (int step = 0, status = LUA_ERRMEM; status != LUA_OK; step++) {
     lua_State *L = new_state(true);
     lua_pushcfunction(L, api_shared);
     handle_push(L, &counted, &references);

@@ -1,5 +1,6 @@
 local bodies = require "spec.support.bodies"
 local copy = require "spec.copy.support"
+local process = require "spec.support.process"
 local support = require "spec.support"
 
 local LEDGER = [[
@@ -218,6 +219,28 @@ describe("copying a module", function()
         return true
       end))
       assert.same(functions, copy.call(s, bodies.echo, functions))
+    end)
+
+    it("gives them to a body that a main body declares, whenever it took them", function()
+      local before, during, job = coroutine.wrap, nil, nil
+      local function body()
+        return before == coroutine.wrap and during == coroutine.wrap
+      end
+      s:submit(function()
+        during = coroutine.wrap
+        job = s:submit(body)
+      end, nil, { main = true }):wait(support.PATIENCE)
+      assert.same({ true, true }, { job:wait(support.PATIENCE) })
+      assert.is_true(copy.call(s, body))
+    end)
+
+    it("gives them to a body that is declared after the main body that took them", function()
+      local output = process.output [[
+        local s, resume = require("sched").new(), nil
+        s:submit(function() resume = coroutine.resume end, nil, { main = true }):wait()
+        print(s:submit(function() return resume == coroutine.resume end):wait())
+      ]]
+      assert.equal("true\ttrue\n", output)
     end)
 
     it("works for LuaSocket, whose Lua half extends its C half", function()

@@ -1,5 +1,6 @@
 local bodies = require "spec.support.bodies"
 local copy = require "spec.copy.support"
+local graphs = require "spec.copy.graphs"
 local sched = require "sched"
 local support = require "spec.support"
 
@@ -269,6 +270,18 @@ describe("copying", function()
         collectgarbage(i % 10 == 0 and "collect" or "step")
       end
     end)
+  end)
+
+  it("keeps the shape of random tangles of tables and closures", function()
+    math.randomseed(1)
+    for _ = 1, 300 do
+      local bytes = {}
+      for i = 1, math.random(400) do
+        bytes[i] = math.random(0, 255)
+      end
+      local tangle = graphs.build(string.char(table.unpack(bytes)))
+      graphs.assert_copy(tangle, echo(tangle))
+    end
   end)
 
   it("passes handles and the standard files by reference", function()
