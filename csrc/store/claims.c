@@ -1,0 +1,301 @@
+/* Chooses the rows that this node runs next. Each name's ready rows are in order in an index, so
+ * the cost does not depend on how many wait. Guards and `concurrency` are judged here, by the node
+ * that has the definition. */
+#include <stdlib.h>
+
+#include "store/codec.h"
+#include "store/held.h"
+#include "store/schema.h"
+
+enum {
+  ISOLATED_AFTER = 2, /* interruptions; such runs take turns, so that only the guilty one fails */
+  MOST_SET_ASIDE_IN_A_TURN = 500,
+};
+#define POSTPONEMENT SECOND
+
+#define SELECT_READY                                                                               \
+  "SELECT id, priority, next_try, submitted, due, attempts, failures, interruptions, suspect,"     \
+  " owner, options, input, saved, guard FROM sched_queue"                                          \
+  " WHERE state = 'ready' AND kind = $1 AND name = $2 " IN_LINE " LIMIT $3 {skip_locked}"
+enum {
+  ID,
+  PRIORITY,
+  NEXT_TRY,
+  SUBMITTED,
+  DUE,
+  ATTEMPTS,
+  FAILURES,
+  INTERRUPTIONS,
+  SUSPECT,
+  OWNER,
+  OPTIONS,
+  INPUT,
+  SAVED,
+  GUARD,
+};
+
+/* The first ready rows of one name. */
+typedef struct lane {
+  struct lane *next;
+  const ability *ability;
+  db_row *rows;
+  int64_t room; /* under its `concurrency` */
+  bool has_more;
+} lane;
+
+typedef struct picking {
+  turn *now;
+  txn *t;
+  taking **last;
+  int64_t room; /* for jobs, under the scheduler's `concurrency` */
+  int64_t set_aside;
+  db_value unmarked, marked; /* ids still to be written */
+  ending *endings;
+  bool left_some; /* rows were locked, and not taken */
+} picking;
+
+static int64_t room_under(txn *t, int64_t concurrency, const char *name) {
+  if (concurrency == SCHED_UNLIMITED) return concurrency;
+  db_be_alone(t->db);
+  db_row *row = db_query(t->db,
+                         "SELECT count(*) FROM sched_queue WHERE " IS_HELD
+                         " AND kind = 'job' AND name = coalesce($1, name)",
+                         db_text(name));
+  return row ? concurrency - row->at[0].integer : 0;
+}
+
+/* Steps through the index from name to name. */
+static size_t find_lanes(picking *p, run_kind kind, lane **lanes) {
+  store *st = p->t->st;
+  const map *abilities = &st->keeper.abilities[kind];
+  if (abilities->count == 0) return 0;
+  db_row *names = db_query(p->t->db,
+                           "WITH RECURSIVE names (name) AS ("
+                           " SELECT min(name) FROM sched_queue WHERE state = 'ready' AND kind = $1"
+                           " UNION ALL SELECT (SELECT min(name) FROM sched_queue"
+                           "  WHERE state = 'ready' AND kind = $1 AND name > names.name)"
+                           " FROM names WHERE name IS NOT NULL)"
+                           " SELECT name FROM names WHERE name IS NOT NULL",
+                           db_kind(kind));
+  size_t count = 0;
+  for (; names; names = names->next) {
+    const ability *able = map_get(abilities, names->at[0].text, names->at[0].length);
+    if (!able || (st->settings.manual && !able->triggered)) continue;
+    int64_t room = room_under(p->t, able->concurrency, able->name);
+    lane *l = room > 0 ? db_alloc(p->t->db, sizeof *l) : NULL;
+    if (!l) continue;
+    *l = (lane){.next = *lanes, .ability = able, .room = room};
+    *lanes = l;
+    count++;
+  }
+  return count;
+}
+
+/* A submitter that lacks the definition leaves 0. */
+static int64_t priority_of(const lane *l) {
+  const db_value *at = l->rows->at;
+  bool given =
+      at[PRIORITY].integer || (at[OPTIONS].text && strstr(at[OPTIONS].text, "\"priority\":"));
+  return given ? at[PRIORITY].integer : l->ability->policy.priority;
+}
+
+static bool goes_before(const lane *a, const lane *b) {
+  const db_value *x = a->rows->at, *y = b->rows->at;
+  if (priority_of(a) != priority_of(b)) return priority_of(a) > priority_of(b);
+  if (x[NEXT_TRY].integer != y[NEXT_TRY].integer) return x[NEXT_TRY].integer < y[NEXT_TRY].integer;
+  if (x[ID].length != y[ID].length) return x[ID].length < y[ID].length;
+  return strcmp(x[ID].text, y[ID].text) < 0;
+}
+
+static void write_claims(picking *p) {
+  database *db = p->t->db;
+  db_run(db, "UPDATE sched_queue SET state = 'claimed', node = $2 WHERE id = {any}($1)",
+         p->unmarked, db_text(p->t->node));
+  db_run(db,
+         "UPDATE sched_queue SET state = 'running', node = $2, attempts = attempts + 1,"
+         " last_try = $3 WHERE id = {any}($1)",
+         p->marked, db_text(p->t->node), db_integer(p->t->now));
+  if (p->marked.length) p->t->news |= NEWS_OF_CHANGE;
+  p->unmarked = p->marked = (db_value){0};
+}
+
+static void set_state(picking *p, run_key key, const char *state, nanos next_try) {
+  db_run(p->t->db, "UPDATE sched_queue SET state = $2, guard = $3, next_try = $4 WHERE id = $1",
+         db_text(key.id), db_text(state), db_text(key.guard), db_integer(next_try));
+}
+
+static void postpone(picking *p, run_key key, nanos until) {
+  const char *guard = key.guard;
+  key.guard = NULL;
+  set_state(p, key, "waiting", until);
+  guard_release(p->t, guard);
+}
+
+static void turn_away(picking *p, const taking *row, sched_status status, sched_reason reason) {
+  bool is_task = row->key.kind == KIND_TASK;
+  ending_add(p->t, &p->endings, row->key, is_task ? status : SCHED_CANCELLED, reason);
+  if (is_task)
+    txn_report(p->t, (task_report){.name = row->key.name,
+                                   .count = 1,
+                                   .status = status,
+                                   .reason = reason,
+                                   .due = row->due});
+}
+
+/* An attempt that was taken from this node may not have stopped yet. */
+static bool must_wait_here(const picking *p, const taking *row, bool suspect) {
+  if (!suspect) return false;
+  for (const taking *other = p->now->takings; other; other = other->next)
+    if (row->isolated && other->isolated) return true;
+  list_each(item, &p->t->st->keeper.held) {
+    const claim *c = container_of(item, claim, link);
+    if (c->lost ? strcmp(c->id, row->key.id) == 0 : row->isolated && c->isolated && !c->ended)
+      return true;
+  }
+  return false;
+}
+
+/* False if the guard is held, and the row has been dealt with as its policy says. */
+static bool enter_guard(picking *p, taking *row, const sched_policy *policy) {
+  database *db = p->t->db;
+  const char *guard = policy->overlap == SCHED_OVERLAP_ALLOW ? NULL : policy->guard;
+  /* It was woken for a guard that its definition no longer names. */
+  if (row->key.guard && (!guard || strcmp(guard, row->key.guard) != 0))
+    guard_release(p->t, row->key.guard);
+  else if (!guard)
+    return true;
+  row->key.guard = guard;
+  if (!db_be_alone(db)) return false;
+  write_claims(p);
+  db_row *holders = db_query(db, SELECT_RUN_KEY "WHERE " IS_HELD " AND guard = $1", db_text(guard));
+  if (holders && policy->overlap == SCHED_OVERLAP_SKIP) {
+    turn_away(p, row, SCHED_SKIPPED, SCHED_REASON_OVERLAP);
+    return false;
+  }
+  set_state(p, row->key, holders ? "guarded" : "ready", row->next_try);
+  if (policy->overlap == SCHED_OVERLAP_REPLACE) runs_cancel(p->t, holders, SCHED_REASON_REPLACED);
+  return !holders;
+}
+
+static void take(picking *p, lane *from, const taking *row) {
+  turn *now = p->now;
+  database *db = p->t->db;
+  taking *taken = db_alloc(db, sizeof *taken);
+  if (!taken) return;
+  *taken = *row;
+  taken->marked = now->free > 0;
+  taken->limited = from->ability->concurrency != SCHED_UNLIMITED ||
+                   (row->key.kind == KIND_JOB && p->t->st->settings.concurrency != SCHED_UNLIMITED);
+  if ((taken->claim = held_new(taken, now->node)))
+    list_append(&now->claims, &taken->claim->link);
+  else
+    db_out_of_memory(db);
+  *p->last = taken;
+  p->last = &taken->next;
+  db_append(db, taken->marked ? &p->marked : &p->unmarked, db_text(row->key.id));
+  now->appetite--;
+  now->free -= taken->marked;
+  from->room--;
+  p->room -= row->key.kind == KIND_JOB;
+}
+
+/* Takes the lane's first row, or moves it out of the way. */
+static void judge(picking *p, lane *from) {
+  txn *t = p->t;
+  const db_value *at = from->rows->at;
+  const ability *able = from->ability;
+  taking row = {
+      .ability = able,
+      .key = {.id = at[ID].text, .name = able->name, .guard = at[GUARD].text, .kind = able->kind},
+      .owner = at[OWNER].text,
+      .input = at[INPUT],
+      .saved = at[SAVED],
+      .attempt = at[ATTEMPTS].integer + 1,
+      .failures = at[FAILURES].integer,
+      .due = at[able->kind == KIND_TASK ? DUE : NEXT_TRY].integer,
+      .next_try = at[NEXT_TRY].integer,
+      .isolated = at[INTERRUPTIONS].integer >= ISOLATED_AFTER,
+  };
+  sched_policy policy = able->policy;
+  policy.given = 0;
+  decode_policy(t->db, at[OPTIONS], &policy);
+  if (at[PRIORITY].integer && able->kind == KIND_JOB) {
+    policy.priority = (int32_t)at[PRIORITY].integer;
+    policy.given |= SCHED_GIVEN_PRIORITY;
+  }
+  row.policy = policy;
+
+  if (row.next_try > t->now && row.next_try > at[SUBMITTED].integer) {
+    postpone(p, row.key, row.next_try); /* another program inserted it for later */
+  } else if (row.attempt == 1 && t->now - row.next_try > able->max_late) {
+    turn_away(p, &row, SCHED_MISSED, SCHED_REASON_MAX_LATE);
+  } else if (must_wait_here(p, &row, at[SUSPECT].integer)) {
+    postpone(p, row.key, t->now + POSTPONEMENT);
+  } else if (enter_guard(p, &row, &policy)) {
+    take(p, from, &row);
+    return;
+  }
+  p->set_aside++;
+  p->now->again = true;
+}
+
+static bool is_open(const picking *p, const lane *l) {
+  return l->room > 0 && (l->ability->kind == KIND_TASK || p->room > 0);
+}
+
+/* Merges the lanes in order, until one that has more runs out. True if there may be more to take.
+ */
+static bool merge(picking *p, lane *lanes) {
+  turn *now = p->now;
+  for (;;) {
+    lane *first = NULL;
+    for (lane *l = lanes; l; l = l->next) {
+      if (!is_open(p, l)) continue;
+      if (!l->rows && l->has_more) return true;
+      if (l->rows && (!first || goes_before(l, first))) first = l;
+    }
+    if (!first || p->t->db->trouble) return false;
+    if (first->rows->at[SUSPECT].integer && now->free == 0) {
+      now->appetite = 0;
+      now->needs_free_worker = true;
+    }
+    if (now->appetite == 0) return true;
+    judge(p, first);
+    first->rows = first->rows->next;
+  }
+}
+
+static bool pick_some(picking *p) {
+  txn *t = p->t;
+  lane *lanes = NULL;
+  size_t count = find_lanes(p, KIND_JOB, &lanes);
+  p->room = count ? room_under(t, t->st->settings.concurrency, NULL) : 0;
+  count += find_lanes(p, KIND_TASK, &lanes);
+  if (count == 0) return false;
+
+  int64_t appetite = p->now->appetite;
+  int64_t share = nanos_min(2 * appetite / (int64_t)count + 1, appetite + p->set_aside);
+  for (lane *l = lanes; l; l = l->next) {
+    if (!is_open(p, l)) continue;
+    int64_t limit = nanos_min(share, l->room), found = 0;
+    l->rows = db_query(t->db, SELECT_READY, db_kind(l->ability->kind), db_text(l->ability->name),
+                       db_integer(limit));
+    for (const db_row *row = l->rows; row; row = row->next) found++;
+    l->has_more = found == limit;
+  }
+  bool more = merge(p, lanes);
+  for (lane *l = lanes; l; l = l->next) p->left_some |= l->rows != NULL;
+  write_claims(p);
+  runs_end(t, p->endings);
+  p->endings = NULL;
+  return more;
+}
+
+void claims_take(turn *now) {
+  picking p = {.now = now, .t = &now->t, .last = &now->takings};
+  now->backlog = true;
+  while (now->backlog && now->appetite > 0 && p.set_aside < MOST_SET_ASIDE_IN_A_TURN)
+    now->backlog = pick_some(&p);
+  /* Another node may have skipped the rows that were locked here. */
+  if (p.left_some && now->takings && !now->t.db->backend->one_writer) now->t.news |= NEWS_OF_WORK;
+}

@@ -1,0 +1,47 @@
+/* Values, options and names as the tables hold them. What is encoded lives in the connection's
+ * memory, and a failure to encode fails its transaction. */
+#ifndef SCHED_STORE_CODEC_H
+#define SCHED_STORE_CODEC_H
+
+#include "addon/records.h"
+#include "store/db.h"
+
+/* JSON text; null for nil. */
+db_value encode_value(database *db, value v, const char *root);
+bool decode_value(db_value json, value *out, failure *why);
+
+/* A lone string goes in `bytes`, and anything else in `json`, as an array. */
+void encode_results(database *db, value results, db_value *json, db_value *bytes);
+bool decode_results(db_value json, db_value bytes, value *out, failure *why);
+bool results_can_be_stored(value results, failure *why);
+
+/* Null for a string, whose text is stored anyway, and for what JSON cannot hold. */
+db_value encode_error_value(database *db, value error);
+
+/* The options in `policy->given`; null if there are none. */
+db_value encode_policy(database *db, const sched_policy *policy);
+/* Lays what `json` gives over `policy`. */
+void decode_policy(database *db, db_value json, sched_policy *policy);
+
+bool is_utf8_text(const char *text);
+/* Fails as misuse if `text` is not UTF-8. */
+db_value encode_name(database *db, const char *what, const char *text);
+/* Bytes that are not UTF-8 become U+FFFD. */
+db_value encode_prose(database *db, const char *text);
+
+/* The index of `name` among `count` names, or 0. */
+int decode_choice(const char *name, const char *const *names, int count);
+
+static inline sched_reason decode_reason(db_value name) {
+  return (sched_reason)decode_choice(name.text, sched_reason_names, SCHED_REASON_COUNT);
+}
+
+static inline sched_status decode_status(db_value name) {
+  return (sched_status)decode_choice(name.text, sched_status_names, SCHED_STATUS_COUNT);
+}
+
+static inline sched_overlap decode_overlap(const char *name) {
+  return (sched_overlap)decode_choice(name, sched_overlap_names, SCHED_OVERLAP_ALLOW + 1);
+}
+
+#endif

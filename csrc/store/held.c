@@ -1,0 +1,156 @@
+#include "store/held.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "store/codec.h"
+
+enum { MOST_AHEAD = 4000 };
+
+claim *held_new(const taking *taken, const char *node) {
+  const run_key *key = &taken->key;
+  size_t name_size = strlen(key->name) + 1, guard_size = key->guard ? strlen(key->guard) + 1 : 0;
+  claim *c = calloc(1, sizeof *c + name_size + guard_size);
+  if (!c) return NULL;
+  list_init(&c->unsaved);
+  list_init(&c->news);
+  c->kind = key->kind;
+  memcpy(c->id, key->id, strnlen(key->id, sizeof c->id - 1));
+  memcpy(c->node, node, sizeof c->node);
+  c->name = memcpy(c->texts, key->name, name_size);
+  c->guard = key->guard ? memcpy(c->texts + name_size, key->guard, guard_size) : NULL;
+  c->attempt = taken->attempt;
+  c->marked = taken->marked;
+  c->limited = taken->limited;
+  c->isolated = taken->isolated;
+  return c;
+}
+
+static void free_claim(claim *c) {
+  list_remove(&c->link);
+  if (c->run) sched_run_release(c->run);
+  free(c->progress.message);
+  free(c->refusal);
+  free(c);
+}
+
+void held_forget_resting(claim *c) {
+  sched_store_disown(c->run);
+  free_claim(c);
+}
+
+static run *run_of(store *st, const taking *taken) {
+  const run_key *key = &taken->key;
+  if (key->kind == KIND_JOB) return sched_store_job(st->s, key->id, key->name, taken->owner);
+  list_each(item, &st->keeper.resting) {
+    claim *earlier = container_of(item, claim, link);
+    if (strcmp(earlier->id, key->id) != 0) continue;
+    run *r = earlier->run;
+    earlier->run = NULL;
+    free_claim(earlier);
+    return r;
+  }
+  return sched_store_task_run(taken->ability->task, strtoll(key->id, NULL, 10));
+}
+
+static void set_claim(store *st, claim *c, bool held) {
+  pthread_mutex_lock(&st->lock);
+  note_of(c->run)->claim = held ? c : NULL;
+  list_remove(&c->news);
+  if (!c->begun) st->waiting += held ? 1 : -1;
+  pthread_mutex_unlock(&st->lock);
+}
+
+/* Another program may have written anything. */
+static bool decode(claim *c, const char *what, db_value json, value *out) {
+  failure why;
+  if (decode_value(json, out, &why)) return true;
+  bool is_bad = !why.code || strcmp(why.code, "memory") != 0;
+  if (is_bad && asprintf(&c->refusal, "the stored %s cannot be read: %s", what, why.message) < 0)
+    c->refusal = NULL;
+  return false;
+}
+
+void held_start(turn *now, const taking *taken) {
+  store *st = now->t.st;
+  claim *c = taken->claim;
+  list_remove(&c->link);
+  list_append(&st->keeper.held, &c->link);
+  sched_claim attempt = {.policy = taken->policy.given ? &taken->policy : NULL,
+                         .attempt = taken->attempt,
+                         .failures = taken->failures,
+                         .due = taken->due,
+                         .late = nanos_max(now->t.now - taken->next_try, 0)};
+  bool given = decode(c, "input", taken->input, &attempt.input) &&
+               decode(c, "checkpoint", taken->saved, &attempt.saved) &&
+               (c->run = run_of(st, taken));
+  if (given) {
+    set_claim(st, c, true);
+    given = sched_store_start(c->run, &attempt);
+  }
+  value_release(attempt.input);
+  value_release(attempt.saved);
+  if (given) return;
+  c->never_given = c->ended = true;
+  list_append(&st->keeper.unsaved, &c->unsaved);
+}
+
+void held_settle(store *st, claim *c, bool committed, bool goes_on) {
+  keeper *k = &st->keeper;
+  list_remove(&c->unsaved);
+  if (c->run) set_claim(st, c, false);
+  if (c->run && !c->never_given) {
+    pthread_mutex_lock(&st->mirror_lock);
+    if (committed)
+      sched_store_confirm(c->run);
+    else
+      sched_store_revoke(c->run);
+    note_of(c->run)->over = !goes_on;
+    note_of(c->run)->updated = ++st->updates;
+    pthread_mutex_unlock(&st->mirror_lock);
+  }
+  k->wants_look = true;
+  if (c->run && c->kind == KIND_TASK && (goes_on || c->never_given)) {
+    list_remove(&c->link);
+    list_append(&k->resting, &c->link);
+  } else {
+    free_claim(c);
+  }
+}
+
+void held_lose_all(store *st) {
+  list_each(item, &st->keeper.held) {
+    claim *c = container_of(item, claim, link);
+    c->lost = true;
+    list_remove(&c->unsaved);
+    if (c->ended)
+      held_settle(st, c, false, true);
+    else
+      sched_store_cancel(c->run, SCHED_REASON_LEASE);
+  }
+}
+
+void held_stop_exclusive(store *st) {
+  list_each(item, &st->keeper.held) {
+    claim *c = container_of(item, claim, link);
+    if (!c->ended && (c->kind == KIND_TASK || c->guard || c->limited))
+      sched_store_cancel(c->run, SCHED_REASON_LEASE);
+  }
+}
+
+/* A node claims ahead about as much as it has got through in the last moment. Attempts that still
+ * hold a worker do not count, so long ones are never hoarded. */
+int64_t held_appetite(store *st, int64_t *free_workers) {
+  const keeper *k = &st->keeper;
+  *free_workers = 0;
+  if (st->settings.max_workers == 0) return 0;
+  sched_stats pool;
+  sched_read_stats(st->s, &pool);
+  int64_t in_line = nanos_min(k->waiting, pool.ready);
+  int64_t idle = nanos_max(pool.workers, 1) - pool.busy - pool.ready;
+  /* One more makes an elastic pool grow, or joins a line that work from memory keeps full. */
+  bool room_for_one = in_line == 0 && (pool.busy < pool.max_workers || pool.ready > 0);
+  *free_workers = nanos_max(idle, room_for_one);
+  int64_t ahead = nanos_min(k->starts[0] + k->starts[1] - pool.busy, MOST_AHEAD) - in_line;
+  return k->waiting > 2 * MOST_AHEAD ? 0 : *free_workers + nanos_max(ahead, 0);
+}

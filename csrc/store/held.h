@@ -1,0 +1,24 @@
+/* The claims that this node holds, from their hand-over to the core until their outcome is settled.
+ * The keeper's thread only. */
+#ifndef SCHED_STORE_HELD_H
+#define SCHED_STORE_HELD_H
+
+#include "store/turn.h"
+
+claim *held_new(const taking *taken, const char *node);
+/* Gives a committed claim to the core. */
+void held_start(turn *now, const taking *taken);
+/* Tells the core that the outcome was committed, or refused, and lets the claim go. `goes_on` says
+ * that the run is still in the queue. */
+void held_settle(store *st, claim *c, bool committed, bool goes_on);
+/* Another node has taken everything back. */
+void held_lose_all(store *st);
+/* The lease has run out: stops the attempts that another node must not overlap. */
+void held_stop_exclusive(store *st);
+/* Stops counting a task's run that rested here. */
+void held_forget_resting(claim *c);
+
+/* How many more claims the workers can use, and how many of those they would begin at once. */
+int64_t held_appetite(store *st, int64_t *free_workers);
+
+#endif

@@ -1,0 +1,188 @@
+#include "store/jobs.h"
+
+#include <inttypes.h>
+
+#include "store/codec.h"
+#include "store/lookups.h"
+#include "store/runs.h"
+#include "store/schema.h"
+
+enum { ROWS_AT_ONCE = 10000, BYTES_AT_ONCE = 16 << 20 };
+
+/* Counting the queue is slow, so `most_jobs` keeps a bound on it, which only grows until it reaches
+ * the limit and is counted afresh. Its row also makes submitters take turns. */
+static void make_room(txn *t, int64_t count) {
+  database *db = t->db;
+  int64_t limit = t->st->settings.queue_limit;
+  db_row *bound = db_query(
+      db, "UPDATE sched_counters SET value = value + $1 WHERE name = 'most_jobs' RETURNING value",
+      db_integer(count));
+  if (!bound || bound->at[0].integer <= limit) return;
+  db_row *jobs = db_query(db,
+                          "SELECT count(*), count(CASE WHEN state <> 'running' THEN 1 END)"
+                          " FROM sched_queue WHERE kind = $1",
+                          db_kind(KIND_JOB));
+  if (!jobs) return;
+  if (jobs->at[1].integer + count > limit)
+    db_refuse(db, "queue_full",
+              "the queue is full: %" PRId64 " jobs wait, and the limit is %" PRId64,
+              jobs->at[1].integer, limit);
+  db_run(db, "UPDATE sched_counters SET value = $1 WHERE name = 'most_jobs'",
+         db_integer(jobs->at[0].integer + count));
+}
+
+static void check_owner(txn *t, const char *owner) {
+  if (!owner) return;
+  db_row *active = db_query(t->db, "SELECT id FROM sched_queue WHERE owner = $1",
+                            encode_name(t->db, "owner", owner));
+  if (active)
+    db_refuse(t->db, "duplicate", "owner '%s' already has the active job %s", owner,
+              active->at[0].text);
+}
+
+/* Lists the needed jobs that have not ended. False if one has ended, but not done. */
+static bool read_needs(txn *t, const sched_submission *batch, db_value *unfinished) {
+  bool possible = true;
+  for (size_t i = 0; i < batch->need_count; i++) {
+    const char *id = sched_store_job_id(batch->needs[i]);
+    db_row *ended;
+    if (db_query(t->db, "SELECT 1 FROM sched_queue WHERE id = $1", db_text(id)))
+      db_append(t->db, unfinished, db_text(id));
+    else if ((ended = run_find_ended(t, KIND_JOB, id)))
+      possible &= decode_status(ended->at[0]) == SCHED_DONE;
+    else
+      db_refuse(t->db, "not_found", "the needed job %s is not in the store", id);
+  }
+  return possible;
+}
+
+typedef struct submitting {
+  const sched_submission *batch;
+  db_value *inputs;
+} submitting;
+
+static void insert_jobs(txn *t, void *argument) {
+  const sched_submission *batch = ((submitting *)argument)->batch;
+  const db_value *inputs = ((submitting *)argument)->inputs;
+  database *db = t->db;
+  if (batch->owner && batch->count > 1)
+    db_refuse(db, "duplicate", "owner '%s' may have only one active job", batch->owner);
+  db_value unfinished = {0};
+  bool possible = read_needs(t, batch, &unfinished);
+  check_owner(t, batch->owner);
+  make_room(t, (int64_t)batch->count);
+
+  nanos due = batch->at != NEVER ? batch->at : nanos_after(t->now, batch->delay);
+  const char *state = unfinished.length ? "needs" : due > t->now ? "waiting" : "ready";
+  db_value name = encode_name(db, "name", batch->name), options = encode_policy(db, batch->policy);
+  ending *doomed = NULL;
+  for (size_t i = 0; i < batch->count && !db->trouble;) {
+    db_value lists[2] = {0};
+    for (size_t rows = 0, bytes = 0;
+         i < batch->count && rows < ROWS_AT_ONCE && bytes < BYTES_AT_ONCE; i++, rows++) {
+      run_key key = {.id = sched_store_job_id(batch->jobs[i]), .name = batch->name};
+      db_append(db, lists, db_text(key.id), inputs[i]);
+      bytes += inputs[i].length;
+      if (!possible) ending_add(t, &doomed, key, SCHED_CANCELLED, SCHED_REASON_NEEDS);
+    }
+    db_run(db,
+           "INSERT INTO sched_queue (id, input, name, owner, state, priority, submitted, next_try,"
+           " options) SELECT {each}($1), CAST({each}($2) AS {json}), $3, $4, $5, $6, $7, $8, $9",
+           lists[0], lists[1], name, db_text(batch->owner), db_text(state),
+           db_integer(batch->policy->priority), db_integer(t->now), db_integer(due), options);
+    for (size_t need = 0; need < unfinished.length; need++)
+      db_run(db,
+             "INSERT INTO sched_needs (needed, job) SELECT $1, {each}($2) WHERE true"
+             " ON CONFLICT DO NOTHING",
+             unfinished.items[need], lists[0]);
+  }
+  runs_end(t, doomed);
+  t->news |= NEWS_OF_WORK;
+}
+
+bool jobs_submit(sched_store *base, const sched_submission *batch, failure *why) {
+  /* Inputs are encoded before any lock is taken. This database has only its memory used. */
+  database scratch = {0};
+  submitting job = {batch, db_alloc(&scratch, batch->count * sizeof(db_value))};
+  for (size_t i = 0; i < batch->count && !scratch.trouble; i++)
+    job.inputs[i] = encode_value(&scratch, batch->inputs[i], "input");
+  if (scratch.trouble) *why = scratch.why;
+  db_mode mode = batch->need_count ? DB_ALONE : DB_WRITE;
+  bool stored =
+      !scratch.trouble && txn_call((store *)base, mode, insert_jobs, &job, NULL, NULL, why);
+  db_free_memory(scratch.memory);
+  return stored;
+}
+
+/* The job's row in the queue, or else NULL and its final row in the log. */
+static db_row *find_job(txn *t, const char *id, db_row **ended) {
+  db_row *row = db_query(t->db, SELECT_RUN_KEY "WHERE id = $1", db_text(id));
+  *ended = row ? NULL : run_find_ended(t, KIND_JOB, id);
+  if (!row && !*ended) db_refuse(t->db, "not_found", "job %s is no longer in the store", id);
+  return row;
+}
+
+static void cancel_job(txn *t, void *job) {
+  const char *id = sched_store_job_id(job);
+  db_row *ended, *row = find_job(t, id, &ended);
+  if (ended) db_refuse(t->db, "conflict", "job %s is already %s", id, ended->at[0].text);
+  runs_cancel(t, row, SCHED_REASON_CANCELLED);
+}
+
+static void retry_job(txn *t, void *job) {
+  const char *id = sched_store_job_id(job);
+  db_row *ended;
+  find_job(t, id, &ended);
+  if (!ended || decode_status(ended->at[0]) == SCHED_DONE) {
+    db_refuse(t->db, "conflict", "job %s is %s, and only a failed or cancelled job can be retried",
+              id, ended ? "done" : "still active");
+    return;
+  }
+  check_owner(t, ended->at[2].text);
+  make_room(t, 1);
+  run_revive(t, KIND_JOB, id, "ready");
+}
+
+bool jobs_command(sched_store *base, run *job, sched_verb verb, failure *why) {
+  store *st = (store *)base;
+  if (verb == SCHED_REFRESH) return lookups_refresh_job(st, job, why);
+  bool done =
+      txn_call(st, DB_ALONE, verb == SCHED_CANCEL ? cancel_job : retry_job, job, NULL, NULL, why);
+  if (done && verb == SCHED_CANCEL) sched_store_cancel(job, SCHED_REASON_CANCELLED);
+  failure ignored; /* the command stands, and the next reading will show it */
+  if (done || strcmp(why->code, "store") != 0) lookups_refresh_job(st, job, &ignored);
+  return done;
+}
+
+typedef struct saving {
+  char id[SCHED_ID_SIZE], node[NODE_NAME_SIZE];
+  int64_t attempt;
+  value checkpoint;
+} saving;
+
+/* The keeper may not have written yet that the attempt began. */
+static void write_checkpoint(txn *t, void *argument) {
+  const saving *save = argument;
+  if (!db_query(t->db,
+                "UPDATE sched_queue SET saved = $1, attempts = $2, state = 'running',"
+                " last_try = CASE state WHEN 'running' THEN last_try ELSE $3 END"
+                " WHERE id = $4 AND node = $5 AND attempts <= $2"
+                " AND (state || '') IN ('claimed', 'running') RETURNING 1",
+                encode_value(t->db, save->checkpoint, "checkpoint"), db_integer(save->attempt),
+                db_integer(t->now), db_text(save->id), db_text(save->node)))
+    db_refuse(t->db, "store", "this node has lost its claim on the run");
+}
+
+bool jobs_save(sched_store *base, run *r, value checkpoint, failure *why) {
+  store *st = (store *)base;
+  saving save = {.checkpoint = checkpoint};
+  pthread_mutex_lock(&st->lock);
+  const claim *c = note_of(r)->claim;
+  if (c) {
+    memcpy(save.id, c->id, sizeof save.id);
+    memcpy(save.node, c->node, sizeof save.node);
+    save.attempt = c->attempt;
+  }
+  pthread_mutex_unlock(&st->lock);
+  return txn_call(st, DB_WRITE, write_checkpoint, &save, NULL, NULL, why);
+}

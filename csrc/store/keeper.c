@@ -1,0 +1,346 @@
+#include "store/keeper.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "store/held.h"
+#include "store/watch.h"
+
+#define START_PERIOD (50 * MILLISECOND)
+#define LONGEST_LINGER (10 * MILLISECOND)
+#define BETWEEN_PROGRESS_REPORTS (50 * MILLISECOND)
+#define FIRST_BACK_OFF (50 * MILLISECOND)
+#define LONGEST_BACK_OFF (5 * SECOND)
+#define TIME_TO_CLOSE (2 * SECOND)
+#define STACK_SIZE (4 << 20) /* for deeply nested values */
+
+/* Under `lock`. */
+static void stir(store *st, bool urgent) {
+  if (st->closing_by != NEVER && !urgent) return;
+  st->stirred = true;
+  if (!st->busy && st->closing_by == NEVER) sched_store_busy(st->s, st->busy = true);
+  if (urgent && st->asleep) st->asleep = write(st->wake_pipe[1], "", 1) != 1;
+}
+
+void keeper_tell(store *st, unsigned news) {
+  pthread_mutex_lock(&st->lock);
+  st->asked |= news;
+  stir(st, true);
+  pthread_mutex_unlock(&st->lock);
+}
+
+void keeper_notice(sched_store *base, run *r, sched_notice notice) {
+  store *st = (store *)base;
+  note *n = note_of(r);
+  pthread_mutex_lock(&st->lock);
+  claim *c = n->claim;
+  if (notice == SCHED_WATCHED) {
+    n->watch_again = n->watched;
+    if (!n->watched && st->closing_by == NEVER) {
+      sched_run_retain(n->run = r);
+      n->watched = true;
+      list_append(&st->new_watches, &n->watch);
+    }
+    stir(st, true);
+  } else if (c) {
+    c->heard |= 1U << notice;
+    if (list_empty(&c->news)) list_append(&st->news, &c->news);
+    st->starts += notice == SCHED_ATTEMPT_STARTED;
+    st->waiting -= !c->begun;
+    c->begun = true;
+    stir(st, st->waiting <= st->low_water);
+  }
+  pthread_mutex_unlock(&st->lock);
+}
+
+static void free_ability(ability *able) {
+  if (able && able->task) sched_task_release(able->task);
+  free(able);
+}
+
+void keeper_add_ability(store *st, ability *able) {
+  pthread_mutex_lock(&st->lock);
+  bool open = st->closing_by == NEVER;
+  if (open) list_append(&st->new_abilities, &able->link);
+  stir(st, true);
+  pthread_mutex_unlock(&st->lock);
+  if (!open) free_ability(able);
+}
+
+/* A turn in doubt refers to the abilities that it knew, so they stay until it is resolved. */
+static void learn_abilities(keeper *k) {
+  list_each(item, &k->unlearned) {
+    ability *able = container_of(item, ability, link);
+    map *known = &k->abilities[able->kind];
+    size_t length = strlen(able->name);
+    ability *earlier = map_get(known, able->name, length);
+    if (k->in_doubt || (!able->is_trigger && !map_put(known, able->name, length, able))) return;
+    list_remove(item);
+    if (able->is_trigger && earlier) earlier->triggered = true;
+    free_ability(able->is_trigger ? able : earlier);
+    k->wants_turn = true;
+  }
+}
+
+static void count_starts(keeper *k, int64_t starts, nanos now) {
+  if (now >= k->start_period_ends) {
+    k->starts[1] = now - k->start_period_ends < 10 * START_PERIOD ? k->starts[0] : 0;
+    k->starts[0] = 0;
+    k->start_period_ends = now + START_PERIOD;
+  }
+  k->starts[0] += starts;
+}
+
+/* Moves what other threads have left under `lock` to the keeper's own side. */
+static void gather(store *st) {
+  keeper *k = &st->keeper;
+  list lost;
+  list_init(&lost);
+  pthread_mutex_lock(&st->lock);
+  for (list *item; (item = list_shift(&st->news));) {
+    claim *c = container_of(item, claim, news);
+    c->started |= c->heard >> SCHED_ATTEMPT_STARTED & 1;
+    c->progressed |= c->heard >> SCHED_PROGRESSED & 1;
+    c->ended |= c->heard >> SCHED_ATTEMPT_ENDED & 1;
+    c->heard = 0;
+    bool urgent = c->ended || (c->started && !c->marked);
+    if (list_empty(&c->unsaved) && (c->lost ? c->ended : urgent || c->progressed))
+      list_append(c->lost ? &lost : &k->unsaved, &c->unsaved);
+    k->wants_turn |= urgent;
+  }
+  k->wants_turn |= st->asked & NEWS_OF_WORK;
+  k->wants_look |= st->asked & NEWS_OF_CHANGE;
+  list_splice(&k->unread_watches, &st->new_watches);
+  list_splice(&k->unlearned, &st->new_abilities);
+  k->waiting = st->waiting;
+  int64_t starts = st->starts;
+  st->asked = 0;
+  st->starts = 0;
+  st->stirred = false;
+  pthread_mutex_unlock(&st->lock);
+
+  count_starts(k, starts, db_monotonic());
+  learn_abilities(k);
+  list_each(item, &lost) held_settle(st, container_of(item, claim, unsaved), false, true);
+}
+
+/* The core repeats its notice only after this, which limits how often progress is written. */
+static void read_progress(keeper *k) {
+  list_each(item, &k->unsaved) {
+    claim *c = container_of(item, claim, unsaved);
+    if (!c->progressed) continue;
+    free(c->progress.message);
+    sched_store_progress(c->run, &c->progress);
+    c->progressed = false;
+    c->has_progress = true;
+  }
+}
+
+static void check_lease(store *st) {
+  keeper *k = &st->keeper;
+  if (!*k->node || k->lapsed || db_monotonic() < k->renewed + st->settings.lease) return;
+  k->lapsed = true;
+  held_stop_exclusive(st);
+}
+
+static bool keep_waiting(void *context) {
+  store *st = context;
+  check_lease(st);
+  return db_monotonic() < st->closing_by;
+}
+
+/* An outage is reported as it begins and as it ends. */
+static void take_note(store *st, bool succeeded) {
+  keeper *k = &st->keeper;
+  if (succeeded) {
+    if (k->back_off) sched_warn("store: working again");
+    k->back_off = 0;
+    return;
+  }
+  if (!k->back_off) sched_warn("store: %s; trying again", k->db.why.message);
+  nanos longest = nanos_min(st->settings.lease / 4, LONGEST_BACK_OFF);
+  k->back_off = nanos_min(nanos_max(2 * k->back_off, FIRST_BACK_OFF), longest);
+  k->retry_at = db_monotonic() + k->back_off;
+  k->wants_turn = k->wants_look = true;
+}
+
+static bool takes_turns(const keeper *k) {
+  return k->abilities[KIND_JOB].count || k->abilities[KIND_TASK].count;
+}
+
+static bool is_hungry(store *st) {
+  int64_t free_workers;
+  int64_t appetite = held_appetite(st, &free_workers);
+  return (st->keeper.needs_free_worker ? free_workers : appetite) > 0;
+}
+
+/* When the next turn is due, in monotonic time. While the workers have plenty in hand it lingers,
+ * so that one commit serves many jobs. */
+static nanos next_turn(store *st, int64_t *low_water) {
+  keeper *k = &st->keeper;
+  if (!takes_turns(k)) return NEVER;
+  bool real = !st->settings.virtual_clock;
+  if (k->wants_turn || (k->backlog && is_hungry(st))) {
+    int64_t enough = k->backlog ? (k->starts[0] + k->starts[1]) / 4 : 0;
+    if (!real || k->waiting <= enough) return 0;
+    *low_water = enough;
+    return k->last_turn + LONGEST_LINGER;
+  }
+  if (list_empty(&k->unsaved)) return k->next_heartbeat;
+  return real ? nanos_min(k->last_turn + BETWEEN_PROGRESS_REPORTS, k->next_heartbeat) : 0;
+}
+
+/* `resting` says that a virtual clock may move on. */
+static void sleep_until(store *st, nanos deadline, int64_t low_water, bool resting) {
+  database *db = &st->keeper.db;
+  pthread_mutex_lock(&st->lock);
+  bool sleeps = st->asleep = !st->stirred;
+  st->low_water = low_water;
+  if (sleeps && resting && st->busy) sched_store_busy(st->s, st->busy = false);
+  pthread_mutex_unlock(&st->lock);
+  if (!sleeps) return;
+
+  struct pollfd sources[] = {{st->wake_pipe[0], POLLIN, 0},
+                             {db->backend->socket ? db->backend->socket(db) : -1, POLLIN, 0}};
+  nanos span = nanos_min(nanos_max(deadline - db_monotonic(), 0), HOUR);
+  poll(sources, 2, (int)((span + MILLISECOND - 1) / MILLISECOND));
+  pthread_mutex_lock(&st->lock);
+  char byte;
+  if (!st->asleep) (void)!read(st->wake_pipe[0], &byte, 1);
+  st->asleep = false;
+  pthread_mutex_unlock(&st->lock);
+}
+
+/* True if there is any. */
+static bool hear_news(store *st) {
+  keeper *k = &st->keeper;
+  unsigned news = k->db.backend->news(&k->db);
+  k->wants_turn |= news & NEWS_OF_WORK;
+  k->wants_look |= news != 0;
+  return news;
+}
+
+/* Does one thing that is due, or sleeps. */
+static void step(store *st) {
+  keeper *k = &st->keeper;
+  gather(st);
+  check_lease(st);
+  nanos now = db_monotonic();
+  if (k->back_off && now < k->retry_at) {
+    hear_news(st);
+    sleep_until(st, k->retry_at, NEVER, true);
+    return;
+  }
+  int64_t low_water = NEVER;
+  nanos turn_at = next_turn(st, &low_water);
+  bool acted = turn_at <= now, succeeded = true;
+  if (acted) {
+    k->wants_turn = false;
+    read_progress(k);
+    succeeded = turn_take(st, false);
+    k->last_turn = db_monotonic();
+  }
+  nanos look_at = watch_next_look(st);
+  if (succeeded && look_at <= now) {
+    acted = true;
+    succeeded = watch_look(st);
+  }
+  if (acted) take_note(st, succeeded);
+  if (acted || hear_news(st)) return;
+
+  nanos deadline = nanos_min(turn_at, look_at);
+  if (takes_turns(k) || look_at != NEVER)
+    deadline = nanos_min(deadline, nanos_after(now, k->db.backend->poll_interval));
+  /* A worker that parks its run is free without a notice. */
+  if (k->backlog) {
+    nanos stalled_for = nanos_max(now - k->last_turn, MILLISECOND);
+    deadline = nanos_min(deadline, now + nanos_min(stalled_for, START_PERIOD));
+  }
+  sleep_until(st, deadline, low_water, !k->backlog);
+}
+
+/* What cannot be written now goes back to the queue when the lease runs out. */
+static void leave(store *st) {
+  keeper *k = &st->keeper;
+  gather(st);
+  read_progress(k);
+  for (bool more = *k->node || k->in_doubt; more; more = !list_empty(&k->unsaved)) {
+    if (turn_take(st, true)) continue;
+    if (!list_empty(&k->held))
+      sched_warn("store: %s; what this node held will be run again", k->db.why.message);
+    break;
+  }
+  turn_drop_doubt(st);
+  list_each(item, &k->held) {
+    claim *c = container_of(item, claim, link);
+    c->never_given |= !c->ended; /* so that the core hears nothing of a stuck attempt */
+    held_settle(st, c, false, true);
+  }
+  list_each(item, &k->resting) held_forget_resting(container_of(item, claim, link));
+  watch_drop_all(st);
+  list_each(item, &k->unlearned) free_ability(container_of(item, ability, link));
+  for (map *known = k->abilities; known < k->abilities + KIND_COUNT; known++) {
+    size_t cursor = 0;
+    for (ability *able; (able = map_next(known, &cursor));) free_ability(able);
+    map_clear(known);
+  }
+  db_close(&k->db);
+}
+
+static void *keep(void *argument) {
+  store *st = argument;
+  while (st->closing_by == NEVER) step(st);
+  leave(st);
+  return NULL;
+}
+
+/* Signals are for the host's threads. */
+static int start_thread(store *st) {
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_attr_t attributes;
+  int error = pthread_attr_init(&attributes);
+  if (error) return error;
+  pthread_attr_setstacksize(&attributes, STACK_SIZE);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  error = pthread_create(&st->thread, &attributes, keep, st);
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  pthread_attr_destroy(&attributes);
+  return error;
+}
+
+bool keeper_start(store *st, failure *why) {
+  keeper *k = &st->keeper;
+  list *lists[] = {&st->news,   &st->new_watches, &st->new_abilities, &k->held,     &k->unsaved,
+                   &k->watches, &k->resting,      &k->unread_watches, &k->unlearned};
+  for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) list_init(lists[i]);
+  k->db.listens = true;
+  k->db.keep_waiting = keep_waiting;
+  k->db.context = st;
+  db_begin(&k->db, DB_READ);
+  if (k->db.trouble) {
+    *why = k->db.why;
+    return false;
+  }
+  if (pipe(st->wake_pipe) != 0)
+    return refuse(why, "system", "cannot make a pipe: %s", strerror(errno));
+  for (int i = 0; i < 2; i++) fcntl(st->wake_pipe[i], F_SETFD, FD_CLOEXEC);
+  int error = start_thread(st);
+  if (!error) return true;
+  for (int i = 0; i < 2; i++) close(st->wake_pipe[i]);
+  return refuse(why, "system", "cannot start the store's thread: %s", strerror(error));
+}
+
+void keeper_stop(store *st) {
+  pthread_mutex_lock(&st->lock);
+  st->closing_by = db_monotonic() + TIME_TO_CLOSE;
+  stir(st, true);
+  if (st->busy) sched_store_busy(st->s, st->busy = false);
+  pthread_mutex_unlock(&st->lock);
+  pthread_join(st->thread, NULL);
+  for (int i = 0; i < 2; i++) close(st->wake_pipe[i]);
+}

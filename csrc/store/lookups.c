@@ -1,0 +1,248 @@
+#include "store/lookups.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "store/codec.h"
+#include "store/schema.h"
+#include "store/task_row.h"
+
+enum { MOST_REREADINGS = 3 };
+
+/* A job is in the queue, or is a final row of the log. One statement reads both, so that a job that
+ * ends meanwhile is seen once. */
+#define ACTIVE_JOBS                                                                                \
+  "SELECT id, name, owner, node, CASE state WHEN 'running' THEN 'running' ELSE 'queued' END,"      \
+  " reason, error, traceback, error_value, CAST(NULL AS text), CAST(NULL AS {bytes}), processed,"  \
+  " total, message, attempts, cancel, submitted, next_try, last_try, CAST(NULL AS bigint)"         \
+  " FROM sched_queue WHERE (kind || '') = 'job'"
+#define ENDED_JOBS                                                                                 \
+  "SELECT id, name, owner, node, status, reason, error, traceback, error_value, result,"           \
+  " result_bytes, processed, total, message, attempt, CAST(NULL AS text), submitted, due,"         \
+  " started, finished FROM sched_log WHERE kind = 'job' AND final = 1"
+
+static char *own(database *db, db_value text) {
+  char *copy = text.text ? strdup(text.text) : NULL;
+  if (text.text && !copy) db_out_of_memory(db);
+  return copy;
+}
+
+/* From status, reason, error and traceback. */
+static sched_outcome outcome_of(database *db, const db_value *at) {
+  return (sched_outcome){.status = decode_status(at[0]),
+                         .reason = decode_reason(at[1]),
+                         .error = own(db, at[2]),
+                         .traceback = own(db, at[3])};
+}
+
+static void read_job(database *db, const db_value *at, sched_job_info *job) {
+  *job = (sched_job_info){
+      .name = own(db, at[1]),
+      .owner = own(db, at[2]),
+      .node = own(db, at[3]),
+      .outcome = outcome_of(db, at + 4),
+      .progress = {db_or_nan(at[11]), db_or_nan(at[12]), own(db, at[13])},
+      .attempt = at[14].integer,
+      .cancelling = at[15].text,
+      .durable = true,
+      .submitted = db_or_never(at[16]),
+      .due = db_or_never(at[17]),
+      .started = db_or_never(at[18]),
+      .finished = db_or_never(at[19]),
+  };
+  snprintf(job->id, sizeof job->id, "%s", at[0].text);
+  failure why;
+  value *values = &job->outcome.values;
+  bool decoded = job->outcome.status == SCHED_DONE ? decode_results(at[9], at[10], values, &why)
+                 : at[8].text                      ? decode_value(at[8], values, &why)
+                                                   : decode_results(at[8], at[6], values, &why);
+  if (!decoded) db_refuse(db, "store", "the result of job %s: %s", job->id, why.message);
+}
+
+typedef struct listing {
+  const sched_filter *filter;
+  sched_records *out;
+} listing;
+
+/* Conditions on $1, $2 and $3, where only those that apply are spelled out for the planner. */
+static const char *conditions(database *db, const sched_filter *filter) {
+  return db_format(db, "%s%s%s", filter->id ? " AND id = $1" : "",
+                   filter->name ? " AND name = $2" : "", filter->owner ? " AND owner = $3" : "");
+}
+
+static const char *status_condition(database *db, int status) {
+  if (status < 0) return "";
+  return db_format(db, " AND status = '%s'%s", sched_status_names[status],
+                   status == SCHED_DONE ? "" : " AND status <> 'done'");
+}
+
+/* Nothing is stored under a name that is not UTF-8. */
+static db_row *query_by_filter(database *db, const char *sql, const sched_filter *filter) {
+  if (!is_utf8_text(filter->id) || !is_utf8_text(filter->name) || !is_utf8_text(filter->owner))
+    return NULL;
+  return db_query(db, sql, db_text(filter->id), db_text(filter->name), db_text(filter->owner),
+                  db_integer(nanos_min(filter->limit, INT32_MAX)));
+}
+
+static void *add_record(database *db, sched_records *out, size_t size) {
+  void *record = sched_records_add(out, size);
+  if (!record) db_out_of_memory(db);
+  return record;
+}
+
+/* Ids sort by the time of submission. */
+static void list_jobs(txn *t, void *argument) {
+  const sched_filter *filter = ((listing *)argument)->filter;
+  database *db = t->db;
+  const char *matching = conditions(db, filter);
+  const char *active = filter->status < 0                ? ""
+                       : filter->status == SCHED_RUNNING ? " AND " IS_HELD " AND state = 'running'"
+                       : filter->status == SCHED_QUEUED  ? " AND state <> 'running'"
+                                                         : " AND 0 = 1";
+  const char *sql =
+      db_format(db,
+                "SELECT * FROM (" ACTIVE_JOBS "%s%s ORDER BY id DESC LIMIT $4) active UNION ALL"
+                " SELECT * FROM (" ENDED_JOBS "%s%s ORDER BY id DESC LIMIT $4) ended"
+                " ORDER BY 1 DESC LIMIT $4",
+                matching, active, matching,
+                filter->status == SCHED_QUEUED || filter->status == SCHED_RUNNING
+                    ? " AND 0 = 1"
+                    : status_condition(db, filter->status));
+  for (db_row *row = query_by_filter(db, sql, filter); row; row = row->next) {
+    sched_job_info *job = add_record(db, ((listing *)argument)->out, sizeof *job);
+    if (job) read_job(db, row->at, job);
+  }
+}
+
+static void list_history(txn *t, void *argument) {
+  const sched_filter *filter = ((listing *)argument)->filter;
+  database *db = t->db;
+  const char *sql = db_format(
+      db,
+      "SELECT id, name, owner, node, status, reason, error, traceback, kind, attempt, count, due,"
+      " started, duration FROM sched_log WHERE %s%s%s ORDER BY seq DESC LIMIT $4",
+      filter->id ? "kind IN ('job', 'task')" : "true", conditions(db, filter),
+      status_condition(db, filter->status));
+  for (db_row *row = query_by_filter(db, sql, filter); row; row = row->next) {
+    const db_value *at = row->at;
+    sched_history_entry *entry = add_record(db, ((listing *)argument)->out, sizeof *entry);
+    if (!entry) return;
+    *entry = (sched_history_entry){
+        .name = own(db, at[1]),
+        .owner = own(db, at[2]),
+        .node = own(db, at[3]),
+        .outcome = outcome_of(db, at + 4),
+        .of_task = strcmp(at[8].text, "task") == 0,
+        .attempt = at[9].integer,
+        .count = at[10].integer,
+        .due = at[11].integer,
+        .started = db_or_never(at[12]),
+        .duration = db_or_never(at[13]),
+    };
+    snprintf(entry->id, sizeof entry->id, "%s", at[0].text);
+  }
+}
+
+static char *describe(const sched_timing *timing) {
+  failure why;
+  sched_schedule *schedule = sched_schedule_new(timing, &why);
+  char *description = schedule ? sched_schedule_describe(schedule) : strdup(why.message);
+  sched_schedule_release(schedule);
+  return description;
+}
+
+static void list_tasks(txn *t, void *argument) {
+  const sched_filter *filter = ((listing *)argument)->filter;
+  database *db = t->db;
+  const char *sql = db_format(db,
+                              "SELECT " TASK_COLUMNS ", (SELECT count(*) FROM sched_queue q"
+                              " WHERE due IS NOT NULL AND q.name = t.name AND state = 'running')"
+                              " FROM sched_tasks t WHERE %s ORDER BY name LIMIT $4",
+                              filter->name ? "name = $2" : "true");
+  for (db_row *row = query_by_filter(db, sql, filter); row; row = row->next) {
+    task_row stored = task_row_of(row);
+    sched_task_info *info = add_record(db, ((listing *)argument)->out, sizeof *info);
+    if (!info) return;
+    *info = (sched_task_info){
+        .name = own(db, db_text(stored.name)),
+        .trigger = stored.timing.trigger,
+        .period = stored.timing.period,
+        .expression = own(db, db_text(stored.timing.expression)),
+        .zone = own(db, db_text(stored.timing.zone)),
+        .description = describe(&stored.timing),
+        .named = true,
+        .durable = true,
+        .paused = stored.paused,
+        .ended = stored.ended,
+        .running = row->at[TASK_COLUMN_COUNT].integer > 0,
+        .next = stored.paused ? NEVER : stored.next_due,
+        .counts.last_success = NEVER,
+    };
+    if (!info->description) db_out_of_memory(db);
+  }
+}
+
+static bool list_by(txn_work *work, sched_store *base, const sched_filter *filter,
+                    sched_records *out, failure *why) {
+  listing request = {.filter = filter, .out = out};
+  return txn_call((store *)base, DB_READ, work, &request, NULL, NULL, why);
+}
+
+bool lookups_jobs(sched_store *base, const sched_filter *filter, sched_records *out, failure *why) {
+  return list_by(list_jobs, base, filter, out, why);
+}
+
+bool lookups_tasks(sched_store *base, const sched_filter *filter, sched_records *out,
+                   failure *why) {
+  return list_by(list_tasks, base, filter, out, why);
+}
+
+bool lookups_history(sched_store *base, const sched_filter *filter, sched_records *out,
+                     failure *why) {
+  return list_by(list_history, base, filter, out, why);
+}
+
+/* `read_after` is the count of updates from before the row was read. */
+static bool observe(txn *t, run *job, const db_row *row, uint64_t read_after) {
+  store *st = t->st;
+  note *n = note_of(job);
+  sched_job_info info = {0};
+  if (row) read_job(t->db, row->at, &info);
+  pthread_mutex_lock(&st->mirror_lock);
+  bool fresh = n->updated <= read_after;
+  if (fresh && !t->db->trouble) {
+    if (row) sched_store_observe(job, &info);
+    n->over = !row || info.outcome.status >= SCHED_DONE;
+    n->updated = ++st->updates;
+  }
+  pthread_mutex_unlock(&st->mirror_lock);
+  sched_job_info_clear(&info);
+  return fresh;
+}
+
+bool lookups_observe(txn *t, run *const *jobs, size_t count) {
+  uint64_t read_after = t->st->updates;
+  db_value ids = {0};
+  for (size_t i = 0; i < count; i++) db_append(t->db, &ids, db_text(sched_store_job_id(jobs[i])));
+  db_row *rows = db_query(
+      t->db, ACTIVE_JOBS " AND id = {any}($1) UNION ALL " ENDED_JOBS " AND id = {any}($1)", ids);
+  map by_id = {0};
+  for (db_row *row = rows; row; row = row->next)
+    if (!map_put(&by_id, row->at[0].text, row->at[0].length, row)) db_out_of_memory(t->db);
+  bool all_fresh = true;
+  for (size_t i = 0; i < count && !t->db->trouble; i++) {
+    const db_row *row = map_get(&by_id, ids.items[i].text, ids.items[i].length);
+    all_fresh &= observe(t, jobs[i], row, read_after);
+  }
+  map_clear(&by_id);
+  return all_fresh;
+}
+
+static void refresh_job(txn *t, void *job) {
+  for (int i = 0; i < MOST_REREADINGS; i++)
+    if (lookups_observe(t, &(run *){job}, 1)) return;
+}
+
+bool lookups_refresh_job(store *st, run *job, failure *why) {
+  return txn_call(st, DB_READ, refresh_job, job, NULL, NULL, why);
+}

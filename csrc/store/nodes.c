@@ -1,0 +1,111 @@
+#include "store/nodes.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "store/codec.h"
+#include "store/runs.h"
+#include "store/schema.h"
+
+static char host[64];
+/* Processes with equal text here see each other's ids. Empty where the system does not say. */
+static char machine[192];
+
+static void identify(void) {
+  if (gethostname(host, sizeof host - 1) != 0 || !is_utf8_text(host)) host[0] = '\0';
+  char boot[40] = "", ids[64] = "";
+  FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
+  if (!file) return;
+  if (fscanf(file, "%39s", boot) == 1 && readlink("/proc/self/ns/pid", ids, sizeof ids - 1) > 0)
+    snprintf(machine, sizeof machine, "%s %s %s", host, boot, ids);
+  fclose(file);
+}
+
+static const char *this_machine(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, identify);
+  return *machine ? machine : NULL;
+}
+
+void nodes_new_name(char name[NODE_NAME_SIZE]) {
+  char digits[TAG_SIZE];
+  store_random_digits(digits, sizeof digits);
+  this_machine();
+  snprintf(name, NODE_NAME_SIZE, "%s:%ld:%s", host, (long)getpid(), digits);
+}
+
+void nodes_renew(txn *t, int64_t turn) {
+  db_run(t->db,
+         "INSERT INTO sched_nodes (name, machine, pid, lease_ends, turn)"
+         " VALUES ($1, $2, $3, {now} + $4, $5)"
+         " ON CONFLICT (name) DO UPDATE SET lease_ends = excluded.lease_ends, turn = excluded.turn",
+         db_text(t->node), db_text(this_machine()), db_integer(getpid()),
+         db_integer(t->st->settings.lease), db_integer(turn));
+}
+
+static void remove_node(txn *t, const char *name) {
+  db_run(t->db, "DELETE FROM sched_nodes WHERE name = $1", db_text(name));
+}
+
+void nodes_leave(txn *t) {
+  remove_node(t, t->node);
+}
+
+/* A row that was only claimed may yet have begun, and even have killed the process before the start
+ * was written. It loses no try, but from now on its start is written first. */
+static void take_back(txn *t, const char *node) {
+  database *db = t->db;
+  db_row *rows = db_query(db,
+                          "SELECT id, name, guard, kind, state, attempts, interruptions, last_try,"
+                          " cancel FROM sched_queue WHERE " IS_HELD " AND node = $1",
+                          db_text(node));
+  ending *final = NULL;
+  for (db_row *row = rows; row; row = row->next) {
+    run_key key = run_key_of(row);
+    bool began = strcmp(row->at[4].text, "running") == 0;
+    int64_t attempts = row->at[5].integer, interruptions = row->at[6].integer + began;
+    sched_reason cancel = decode_reason(row->at[8]);
+    db_run(db, "UPDATE sched_queue SET suspect = 1, interruptions = $2 WHERE id = $1",
+           db_text(key.id), db_integer(interruptions));
+    if (!began && !cancel) {
+      run_give_back(t, key, attempts);
+      continue;
+    }
+    ending *lone = NULL;
+    bool last = cancel || interruptions >= MOST_INTERRUPTIONS;
+    ending *e = ending_add(t, last ? &final : &lone, key, cancel ? SCHED_CANCELLED : SCHED_FAILED,
+                           cancel ? cancel : SCHED_REASON_INTERRUPTED);
+    if (!e) return;
+    e->final = last;
+    e->attempt = attempts;
+    e->started = began ? db_or_never(row->at[7]) : NEVER;
+    if (!cancel)
+      e->outcome.error = (char *)db_format(db, "node %s died or fell silent (%d of %d times)", node,
+                                           (int)interruptions, MOST_INTERRUPTIONS);
+    if (!last) run_try_again(t, e, 0, true);
+  }
+  runs_end(t, final);
+  remove_node(t, node);
+}
+
+static void reap(txn *t, nanos expired_by) {
+  db_row *rows = db_query(t->db,
+                          "SELECT name, pid, lease_ends FROM sched_nodes"
+                          " WHERE name <> coalesce($1, '') AND (lease_ends < $2 OR machine = $3)",
+                          db_text(t->node), db_integer(expired_by), db_text(this_machine()));
+  for (db_row *row = rows; row; row = row->next) {
+    bool gone = row->at[2].integer < expired_by ||
+                (kill((pid_t)row->at[1].integer, 0) != 0 && errno == ESRCH);
+    if (gone && db_be_alone(t->db)) take_back(t, row->at[0].text);
+  }
+}
+
+void nodes_reap_dead(txn *t) {
+  reap(t, 0);
+}
+
+void nodes_reap(txn *t) {
+  reap(t, t->real_now);
+}

@@ -1,0 +1,21 @@
+/* Leases. A node has one for all that it holds, in its row of sched_nodes. To take a node's work is
+ * to delete that row, and the node looks for its row before it writes: that is the fence.
+ * Within a transaction. */
+#ifndef SCHED_STORE_NODES_H
+#define SCHED_STORE_NODES_H
+
+#include "store/txn.h"
+
+enum { MOST_INTERRUPTIONS = 5 };
+
+/* A name that no node has had before. */
+void nodes_new_name(char name[NODE_NAME_SIZE]);
+/* Writes the row of `t->node`, with a new lease. */
+void nodes_renew(txn *t, int64_t turn);
+void nodes_leave(txn *t);
+/* Takes back the work of nodes whose process is known to be gone. */
+void nodes_reap_dead(txn *t);
+/* And of those whose lease has run out. */
+void nodes_reap(txn *t);
+
+#endif

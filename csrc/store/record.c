@@ -1,0 +1,132 @@
+/* Writes what has become of the attempts that this node holds. */
+#include "store/codec.h"
+#include "store/held.h"
+
+/* A turn's statements stay far below what a database takes. */
+enum { MOST_BYTES_IN_A_TURN = 16 << 20 };
+
+static void read_attempt(claim *c, sched_attempt *out) {
+  if (!c->never_given) {
+    sched_store_attempt(c->run, out);
+    return;
+  }
+  *out = (sched_attempt){.started = NEVER, .duration = NEVER, .retry_after = NEVER};
+  out->outcome.status = c->refusal ? SCHED_FAILED : SCHED_CANCELLED;
+  out->outcome.reason = c->refusal ? SCHED_REASON_ERROR : SCHED_REASON_SHUTDOWN;
+  out->outcome.error = c->refusal;
+}
+
+static bool was_cut_short(const sched_attempt *attempt, sched_reason reason) {
+  return attempt->outcome.status == SCHED_CANCELLED && attempt->outcome.reason == reason;
+}
+
+static bool would_go_on(const sched_attempt *attempt) {
+  return attempt->retry_after != NEVER || was_cut_short(attempt, SCHED_REASON_SHUTDOWN) ||
+         was_cut_short(attempt, SCHED_REASON_LEASE);
+}
+
+/* Returns about how many bytes it takes. */
+static size_t record_ending(txn *t, claim *c, ending **final) {
+  sched_attempt attempt;
+  read_attempt(c, &attempt);
+  run_key key = {.id = c->id, .name = c->name, .guard = c->guard, .kind = c->kind};
+  bool began = attempt.started != NEVER;
+  ending e = {.key = key,
+              .outcome = attempt.outcome,
+              .final = !would_go_on(&attempt),
+              .attempt =
+                  began || attempt.outcome.status == SCHED_FAILED ? c->attempt : c->attempt - 1,
+              .started = attempt.started,
+              .duration = began ? attempt.duration : NEVER};
+  if (c->limited) t->news |= NEWS_OF_WORK;
+
+  if (e.final) {
+    ending *copy = ending_add(t, final, key, e.outcome.status, e.outcome.reason);
+    if (copy) e.next = copy->next, *copy = e;
+  } else if (attempt.retry_after != NEVER) {
+    run_try_again(t, &e, attempt.retry_after, true);
+  } else if (began && was_cut_short(&attempt, SCHED_REASON_LEASE)) {
+    run_try_again(t, &e, 0, false);
+  } else {
+    run_give_back(t, key, c->attempt - 1);
+  }
+  if (!e.final && c->cancel) {
+    key.guard = NULL;
+    ending_add(t, final, key, SCHED_CANCELLED, c->cancel);
+  }
+  value values = attempt.outcome.values;
+  return values.kind == VALUE_BLOB ? sched_blob_size(values.blob) : 0;
+}
+
+/* A cancel cannot be taken back, so it needs no commit to be acted on. */
+static void obey_cancels(txn *t) {
+  list *held = &t->st->keeper.held;
+  if (list_empty(held)) return;
+  db_row *rows =
+      db_query(t->db, "SELECT id, cancel FROM sched_queue WHERE cancel IS NOT NULL AND node = $1",
+               db_text(t->node));
+  for (db_row *row = rows; row; row = row->next) {
+    list_each(item, held) {
+      claim *c = container_of(item, claim, link);
+      if (c->lost || c->cancel || strcmp(c->id, row->at[0].text) != 0) continue;
+      c->cancel = decode_reason(row->at[1]);
+      if (!c->ended) sched_store_cancel(c->run, c->cancel);
+    }
+  }
+}
+
+void record_attempts(turn *now) {
+  txn *t = &now->t;
+  database *db = t->db;
+  obey_cancels(t);
+
+  db_value starts[2] = {0}, progress[4] = {0};
+  list *unsaved = &t->st->keeper.unsaved;
+  list_each(item, unsaved) {
+    claim *c = container_of(item, claim, unsaved);
+    c->recorded = NOT_RECORDED;
+    if (c->started && !c->marked && !c->ended)
+      db_append(db, starts, db_text(c->id), db_integer(c->attempt));
+    if (c->has_progress)
+      db_append(db, progress, db_text(c->id), db_real(c->progress.processed),
+                db_real(c->progress.total), encode_prose(db, c->progress.message));
+  }
+  db_run(db,
+         "UPDATE sched_queue SET state = 'running', attempts = e.attempt, last_try = $3"
+         " FROM (SELECT {each}($1) AS id, {each}($2) AS attempt) e WHERE sched_queue.id = e.id",
+         starts[0], starts[1], db_integer(t->now));
+  db_run(db,
+         "UPDATE sched_queue SET processed = e.processed, total = e.total, message = e.message"
+         " FROM (SELECT {each}($1) AS id, {each}($2) AS processed, {each}($3) AS total,"
+         " {each}($4) AS message) e WHERE sched_queue.id = e.id",
+         progress[0], progress[1], progress[2], progress[3]);
+  if (starts[0].length || progress[0].length) t->news |= NEWS_OF_CHANGE;
+
+  ending *final = NULL;
+  size_t bytes = 0;
+  list_each(item, unsaved) {
+    claim *c = container_of(item, claim, unsaved);
+    if (bytes > MOST_BYTES_IN_A_TURN) break;
+    if (c->ended) bytes += record_ending(t, c, &final);
+    c->recorded = c->ended ? RECORDED_END : RECORDED_NEWS;
+  }
+  runs_end(t, final);
+}
+
+/* After a commit in doubt, a claim may have more to tell than the turn recorded. */
+void record_confirm(store *st, bool nothing_new) {
+  list_each(item, &st->keeper.unsaved) {
+    claim *c = container_of(item, claim, unsaved);
+    if (c->recorded == RECORDED_END) {
+      sched_attempt attempt;
+      read_attempt(c, &attempt);
+      bool lapsed = was_cut_short(&attempt, SCHED_REASON_LEASE);
+      held_settle(st, c, !lapsed, would_go_on(&attempt));
+    } else if (c->recorded && nothing_new) {
+      c->marked |= c->started;
+      c->has_progress = false;
+      c->recorded = NOT_RECORDED;
+      list_remove(&c->unsaved);
+    }
+  }
+}

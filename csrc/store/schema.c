@@ -1,0 +1,110 @@
+#include "store/schema.h"
+
+#include <inttypes.h>
+
+/* docs/store.md describes the columns. A version that has been released is never edited. */
+static const char *const version_1[] = {
+    "CREATE TABLE sched_counters (name {key} PRIMARY KEY, value bigint NOT NULL)",
+    "INSERT INTO sched_counters VALUES ('version', 0), ('last_run', 0), ('most_jobs', 0)",
+
+    "CREATE TABLE sched_queue ("
+    " id {key} NOT NULL PRIMARY KEY DEFAULT ({new_id}) CHECK (length(id) <= 32),"
+    " kind {key} NOT NULL DEFAULT 'job', name {key} NOT NULL, owner {key},"
+    " state {key} NOT NULL DEFAULT 'ready', priority integer NOT NULL DEFAULT 0,"
+    " submitted bigint NOT NULL DEFAULT ({statement_time}),"
+    " next_try bigint NOT NULL DEFAULT ({statement_time}), last_try bigint, due bigint,"
+    " attempts bigint NOT NULL DEFAULT 0, failures bigint NOT NULL DEFAULT 0,"
+    " interruptions integer NOT NULL DEFAULT 0, suspect integer NOT NULL DEFAULT 0,"
+    " node {key}, guard {key}, cancel text, input {json}, options text, saved text,"
+    " processed double precision, total double precision, message text,"
+    " reason text, error text, error_value text, traceback text) {often_vacuumed}",
+    "CREATE INDEX sched_queue_ready ON sched_queue (kind, name, priority DESC, next_try, id)"
+    " WHERE state = 'ready'",
+    "CREATE INDEX sched_queue_waiting ON sched_queue (next_try) WHERE state = 'waiting'",
+    "CREATE INDEX sched_queue_guarded ON sched_queue (guard, name, priority DESC, next_try, id)"
+    " WHERE state = 'guarded'",
+    "CREATE INDEX sched_queue_held ON sched_queue (guard) WHERE " IS_HELD,
+    "CREATE INDEX sched_queue_cancel ON sched_queue (node) WHERE cancel IS NOT NULL",
+    "CREATE INDEX sched_queue_task ON sched_queue (name) WHERE due IS NOT NULL",
+    "CREATE UNIQUE INDEX sched_queue_owner ON sched_queue (owner) WHERE owner IS NOT NULL",
+    "{create_announcer}",
+    "{announce_inserts}",
+
+    "CREATE TABLE sched_needs (needed {key} NOT NULL, job {key} NOT NULL,"
+    " PRIMARY KEY (needed, job))",
+    "CREATE INDEX sched_needs_job ON sched_needs (job)",
+
+    "CREATE TABLE sched_log ("
+    " seq {serial} PRIMARY KEY, id {key} NOT NULL, kind {key} NOT NULL, name {key} NOT NULL,"
+    " owner {key}, status {key} NOT NULL, reason text, attempt bigint NOT NULL DEFAULT 0,"
+    " count bigint NOT NULL DEFAULT 1, due bigint NOT NULL, started bigint, duration bigint,"
+    " finished bigint NOT NULL, node text, error text, error_value text, traceback text,"
+    " final integer NOT NULL, submitted bigint, priority integer, input {json}, options text,"
+    " saved text, processed double precision, total double precision, message text,"
+    " result text, result_bytes {bytes})",
+    "CREATE INDEX sched_log_id ON sched_log (kind, id)",
+    "CREATE INDEX sched_log_name ON sched_log (name, seq)",
+    "CREATE INDEX sched_log_owner ON sched_log (owner, seq) WHERE owner IS NOT NULL",
+    "CREATE INDEX sched_log_trouble ON sched_log (status, seq) WHERE status <> 'done'",
+
+    "CREATE TABLE sched_tasks ("
+    " name {key} NOT NULL PRIMARY KEY, kind text NOT NULL, period bigint, expression text,"
+    " zone text, dialect text, except_dates text, initial_delay bigint, jitter bigint,"
+    " starts bigint, ends bigint, max_late bigint, catch_up bigint, max_runs bigint,"
+    " max_failures bigint, overlap text, priority integer NOT NULL, declared text NOT NULL,"
+    " declared_by text NOT NULL, next_due bigint, wake bigint, paused integer NOT NULL,"
+    " ended text, runs bigint NOT NULL, failures bigint NOT NULL, changed bigint NOT NULL)",
+    "CREATE INDEX sched_tasks_wake ON sched_tasks (wake) WHERE wake IS NOT NULL",
+
+    "CREATE TABLE sched_nodes (name {key} NOT NULL PRIMARY KEY, machine text, pid bigint NOT NULL,"
+    " lease_ends bigint NOT NULL, turn bigint NOT NULL)",
+
+    "CREATE VIEW sched_executions AS SELECT seq, id, kind, name, owner, {date:due:date} AS due,"
+    " {date:started:date} AS started, CAST(duration AS double precision) / 1e9 AS seconds, status,"
+    " reason, error, attempt, count, node FROM sched_log",
+    "CREATE VIEW sched_retries AS SELECT id, kind, name, owner, state, attempts,"
+    " {date:last_try:date} AS last_try, {date:next_try:date} AS next_try, reason, error, node"
+    " FROM sched_queue WHERE reason IS NOT NULL",
+    NULL,
+};
+
+static const char *const *const migrations[] = {version_1};
+enum { VERSION = sizeof migrations / sizeof *migrations };
+
+void schema_check_version(database *db, int64_t version) {
+  if (version > VERSION)
+    db_refuse(db, "store",
+              "the store's schema is version %" PRId64 ", and this sched knows only up to %d: "
+              "upgrade sched",
+              version, VERSION);
+}
+
+static int64_t read_version(database *db) {
+  db_row *tables = db_execute(db, true, "{count_our_tables_and_others}", NULL, 0);
+  if (!tables) return 0;
+  if (tables->at[0].integer == 0) {
+    if (tables->at[1].integer > 0)
+      db_refuse(db, "store", "the file is another program's database: give sched one of its own");
+    return 0;
+  }
+  db_row *row = db_execute(db, true, SCHEMA_VERSION_QUERY, NULL, 0);
+  int64_t version = row ? row->at[0].integer : 0;
+  if (version < 1) db_refuse(db, "store", "the store is damaged: sched_counters has no version");
+  schema_check_version(db, version);
+  return version;
+}
+
+bool schema_prepare(database *db) {
+  db_begin(db, DB_READ);
+  int64_t version = read_version(db);
+  if (!db->trouble && db->backend->adopt) db->backend->adopt(db);
+  if (db->trouble || version == VERSION) return !db->trouble;
+
+  db_begin(db, DB_ALONE);
+  version = read_version(db); /* another node may have been first */
+  for (; !db->trouble && version < VERSION; version++)
+    for (const char *const *sql = migrations[version]; *sql; sql++)
+      db_execute(db, false, *sql, NULL, 0);
+  db_run(db, "UPDATE sched_counters SET value = $1 WHERE name = 'version'", db_integer(VERSION));
+  return db_commit(db, 0);
+}

@@ -1,0 +1,137 @@
+/* A scheduler's store. Callers' threads make their changes on one connection; the keeper, a thread
+ * with a connection of its own, does all the rest in turns of one transaction each.
+ *
+ * Locks, outermost first: `caller_lock`, `mirror_lock`, the core's lock, `lock`. */
+#ifndef SCHED_STORE_STATE_H
+#define SCHED_STORE_STATE_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "addon/store.h"
+#include "base/list.h"
+#include "store/db.h"
+
+enum { NODE_NAME_SIZE = 96, TAG_SIZE = 9 };
+
+typedef enum run_kind { KIND_JOB, KIND_TASK, KIND_COUNT } run_kind;
+
+static inline db_value db_kind(run_kind kind) {
+  return db_text(kind == KIND_TASK ? "task" : "job");
+}
+
+/* A defined name or a declared task: something that this node can run. */
+typedef struct ability {
+  list link; /* in `new_abilities` */
+  run_kind kind;
+  char name[SCHED_LONGEST_NAME + 1], guard[SCHED_LONGEST_NAME + 1];
+  sched_policy policy;
+  int64_t concurrency;
+  task *task;
+  nanos max_late;
+  bool is_trigger; /* not an ability, but word that this node has triggered the task */
+  bool triggered;
+} ability;
+
+/* A row of the queue that this node holds. The keeper's, but for the parts under `lock`. */
+typedef struct claim {
+  list link;      /* in `held`, `resting` or a turn's claims */
+  list unsaved;   /* in `unsaved`, while there is something to write */
+  list news;      /* under `lock`: in `news` */
+  unsigned heard; /* under `lock`: a bit for each sched_notice not yet gathered */
+  bool begun;     /* under `lock`: it no longer waits for a worker */
+
+  run *run;
+  run_kind kind;
+  char id[SCHED_ID_SIZE], node[NODE_NAME_SIZE];
+  const char *name, *guard; /* in `texts` */
+  int64_t attempt;
+  bool limited;  /* it counts against a `concurrency` */
+  bool isolated; /* it is suspected of killing its process */
+  bool marked;   /* the store has counted the attempt */
+  bool lost;     /* another node has taken the row back */
+  bool started, progressed, ended;
+  bool has_progress;
+  sched_progress progress;
+  bool never_given; /* to the core, so it ended at once; `refusal` says if it failed */
+  char *refusal;
+  sched_reason cancel;
+  enum { NOT_RECORDED, RECORDED_NEWS, RECORDED_END } recorded; /* by the latest turn */
+  char texts[];
+} claim;
+
+/* What the store keeps in each run. */
+typedef struct note {
+  list watch; /* in `new_watches` under `lock`, or the keeper's `watches` */
+  run *run;
+  claim *claim;              /* under `lock` */
+  bool watched, watch_again; /* under `lock` */
+  bool over;                 /* under `mirror_lock`: the core was last told that it has ended */
+  uint64_t updated;          /* under `mirror_lock`: the value of `updates` when it was told */
+} note;
+_Static_assert(sizeof(note) <= SCHED_NOTE_SIZE, "a note must fit in a run");
+
+static inline note *note_of(run *r) {
+  return sched_store_note(r);
+}
+
+/* Monotonic times here are real ones. */
+typedef struct keeper {
+  database db;
+  map abilities[KIND_COUNT];
+  char node[NODE_NAME_SIZE]; /* empty while this node has no row in sched_nodes */
+  int64_t turn;              /* as in that row */
+  list held, unsaved, watches, unread_watches, unlearned;
+  list resting; /* tasks' runs that this node still counts, between attempts */
+  struct turn *in_doubt;
+
+  bool wants_turn, wants_look, be_alone;
+  bool backlog;           /* more is ready than the workers had room for */
+  bool needs_free_worker; /* the first of it must not be claimed ahead */
+  bool lapsed;            /* the lease has run out, by this node's clock */
+  nanos last_turn, renewed, next_heartbeat, next_look, no_reaping_until;
+  nanos retry_at, back_off; /* after a failure */
+  nanos next_pruning;       /* on the store's clock */
+
+  int64_t waiting;         /* claims that no worker has begun, as last gathered */
+  int64_t starts[2];       /* attempts begun in this period and the one before */
+  nanos start_period_ends; /* monotonic */
+} keeper;
+
+typedef struct store {
+  sched_store base;
+  scheduler *s;
+  sched_store_settings settings;
+  char *url;
+  char tag[TAG_SIZE];
+  list peer; /* among the stores of this process, under their lock */
+
+  pthread_mutex_t caller_lock;
+  database caller_db;
+
+  /* Keeps an older reading of a job from overwriting a newer one in the core. */
+  pthread_mutex_t mirror_lock;
+  _Atomic uint64_t updates;
+
+  pthread_mutex_t lock;
+  list news, new_watches, new_abilities;
+  unsigned asked;    /* NEWS_OF_... bits for the keeper */
+  int64_t waiting;   /* claims that no worker has begun */
+  int64_t starts;    /* attempts begun since the keeper last gathered */
+  int64_t low_water; /* notices wake the keeper only once `waiting` is down to this */
+  bool stirred;      /* something has come since it last gathered */
+  bool asleep, busy;
+  int wake_pipe[2];
+  _Atomic nanos closing_by; /* monotonic; NEVER while it is open */
+
+  pthread_t thread;
+  keeper keeper;
+} store;
+
+bool store_attach(scheduler *s, const db_backend *backend, const char *url, failure *why);
+/* Passes news to the keeper of each store in this process that has the URL of `st`. */
+void store_spread(store *st, unsigned news, bool to_itself);
+/* Fills `out` with `size - 1` random hexadecimal digits. */
+void store_random_digits(char *out, size_t size);
+
+#endif

@@ -1,0 +1,166 @@
+/* Opens a store, and answers the core's calls. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/random.h>
+
+#include "store/codec.h"
+#include "store/jobs.h"
+#include "store/keeper.h"
+#include "store/lookups.h"
+#include "store/schema.h"
+#include "store/tasks.h"
+
+/* Stores in one process tell each other directly, so a virtual clock can wait for them all. */
+static pthread_mutex_t peers_lock = PTHREAD_MUTEX_INITIALIZER;
+static list peers = {&peers, &peers};
+
+void store_spread(store *st, unsigned news, bool to_itself) {
+  pthread_mutex_lock(&peers_lock);
+  list_each(item, &peers) {
+    store *peer = container_of(item, store, peer);
+    if (peer == st ? to_itself : strcmp(peer->url, st->url) == 0) keeper_tell(peer, news);
+  }
+  pthread_mutex_unlock(&peers_lock);
+}
+
+void store_random_digits(char *out, size_t size) {
+  if (getentropy(out, size) != 0) memset(out, 0, size);
+  for (size_t i = 0; i < size; i++) out[i] = "0123456789abcdef"[out[i] & 15];
+  out[size - 1] = '\0';
+}
+
+static ability *new_ability(run_kind kind, const char *name, const sched_policy *policy,
+                            failure *why) {
+  if (!is_utf8_text(name) || !is_utf8_text(policy->guard)) {
+    sched_describe_failure(why, NULL, "the %s must be UTF-8 to be stored",
+                           is_utf8_text(name) ? "guard" : "name");
+    return NULL;
+  }
+  ability *able = malloc(sizeof *able);
+  if (!able) return (void)out_of_memory(why), NULL;
+  *able =
+      (ability){.kind = kind, .policy = *policy, .concurrency = SCHED_UNLIMITED, .max_late = NEVER};
+  snprintf(able->name, sizeof able->name, "%s", name);
+  if (policy->guard) {
+    snprintf(able->guard, sizeof able->guard, "%s", policy->guard);
+    able->policy.guard = able->guard;
+  }
+  return able;
+}
+
+static bool define(sched_store *base, const char *name, const sched_policy *policy,
+                   int64_t concurrency, failure *why) {
+  ability *able = new_ability(KIND_JOB, name, policy, why);
+  if (!able) return false;
+  able->concurrency = concurrency;
+  keeper_add_ability((store *)base, able);
+  return true;
+}
+
+static bool declare(sched_store *base, task *subject, const char *name, const sched_timing *timing,
+                    const sched_policy *policy, failure *why) {
+  ability *able = new_ability(KIND_TASK, name, policy, why);
+  if (!able || !tasks_declare((store *)base, subject, name, timing, policy, why)) {
+    free(able);
+    return false;
+  }
+  sched_task_retain(able->task = subject);
+  able->max_late = timing->max_late;
+  keeper_add_ability((store *)base, able);
+  return true;
+}
+
+static bool command_task(sched_store *base, task *subject, const char *name, sched_command *command,
+                         failure *why) {
+  store *st = (store *)base;
+  if (st->settings.manual && (command->verb == SCHED_TRIGGER || command->verb == SCHED_RETRY)) {
+    ability *word = new_ability(KIND_TASK, name, &(sched_policy){0}, why);
+    if (!word) return false;
+    word->is_trigger = true;
+    keeper_add_ability(st, word);
+  }
+  return tasks_command(st, subject, name, command, why);
+}
+
+static void wake(sched_store *base) {
+  keeper_tell((store *)base, NEWS_OF_WORK);
+}
+
+static void close_store(sched_store *base) {
+  store *st = (store *)base;
+  pthread_mutex_lock(&peers_lock);
+  list_remove(&st->peer);
+  pthread_mutex_unlock(&peers_lock);
+  keeper_stop(st);
+  pthread_mutex_lock(&st->caller_lock);
+  db_close(&st->caller_db);
+  pthread_mutex_unlock(&st->caller_lock);
+}
+
+static void free_store(sched_store *base) {
+  store *st = (store *)base;
+  db_close(&st->keeper.db);
+  db_close(&st->caller_db);
+  pthread_mutex_destroy(&st->lock);
+  pthread_mutex_destroy(&st->mirror_lock);
+  pthread_mutex_destroy(&st->caller_lock);
+  free(st->url);
+  free(st);
+}
+
+static const sched_store_methods methods = {
+    .define = define,
+    .declare = declare,
+    .submit = jobs_submit,
+    .save = jobs_save,
+    .command_job = jobs_command,
+    .command_task = command_task,
+    .list_jobs = lookups_jobs,
+    .list_tasks = lookups_tasks,
+    .list_history = lookups_history,
+    .check_result = results_can_be_stored,
+    .notice = keeper_notice,
+    .wake = wake,
+    .close = close_store,
+    .free = free_store,
+};
+
+static bool is_open(void *st) {
+  return db_monotonic() < ((store *)st)->closing_by;
+}
+
+static bool open_store(store *st, const db_backend *backend, failure *why) {
+  if (!st->url) return out_of_memory(why);
+  sched_store_read_settings(st->s, &st->settings);
+  store_random_digits(st->tag, sizeof st->tag);
+  st->caller_db = st->keeper.db = (database){.backend = backend,
+                                             .url = st->url,
+                                             .tag = st->tag,
+                                             .lease = st->settings.lease,
+                                             .keep_waiting = is_open,
+                                             .context = st};
+  if (schema_prepare(&st->caller_db)) return keeper_start(st, why);
+  return refuse(why, st->caller_db.why.code, "cannot open the store: %s",
+                st->caller_db.why.message);
+}
+
+bool store_attach(scheduler *s, const db_backend *backend, const char *url, failure *why) {
+  store *st = calloc(1, sizeof *st);
+  if (!st) return out_of_memory(why);
+  st->base.methods = &methods;
+  st->s = s;
+  st->url = strdup(url);
+  st->closing_by = NEVER;
+  pthread_mutex_init(&st->caller_lock, NULL);
+  pthread_mutex_init(&st->mirror_lock, NULL);
+  pthread_mutex_init(&st->lock, NULL);
+  if (!open_store(st, backend, why)) {
+    free_store(&st->base);
+    return false;
+  }
+  pthread_mutex_lock(&peers_lock);
+  list_append(&peers, &st->peer);
+  pthread_mutex_unlock(&peers_lock);
+  sched_store_attach(s, &st->base);
+  return true;
+}

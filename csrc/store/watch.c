@@ -1,0 +1,108 @@
+#include "store/watch.h"
+
+#include "store/held.h"
+#include "store/lookups.h"
+
+/* After a look, the next waits this many times as long as it took. */
+enum { REST_FACTOR = 10, JOBS_AT_ONCE = 500 };
+#define SLOW_POLL (2 * SECOND)
+
+nanos watch_next_look(store *st) {
+  const keeper *k = &st->keeper;
+  if (!list_empty(&k->unread_watches)) return 0;
+  if (list_empty(&k->watches) && list_empty(&k->resting)) return NEVER;
+  if (!k->wants_look) return k->next_look + SLOW_POLL;
+  return st->settings.virtual_clock ? 0 : k->next_look;
+}
+
+/* Stops watching a job that has ended, unless the core has asked again meanwhile. */
+static void drop_if_over(store *st, note *n) {
+  pthread_mutex_lock(&st->mirror_lock);
+  pthread_mutex_lock(&st->lock);
+  bool drops = n->over && !n->watch_again;
+  n->over = false;
+  if (drops) {
+    n->watched = false;
+    list_remove(&n->watch);
+  }
+  run *job = n->run;
+  pthread_mutex_unlock(&st->lock);
+  pthread_mutex_unlock(&st->mirror_lock);
+  if (drops) sched_run_release(job);
+}
+
+/* A job that is being attempted here needs no reading. */
+static bool needs_reading(store *st, note *n) {
+  pthread_mutex_lock(&st->mirror_lock);
+  pthread_mutex_lock(&st->lock);
+  bool needed = !n->claim && (!n->over || n->watch_again);
+  n->watch_again &= !needed;
+  pthread_mutex_unlock(&st->lock);
+  pthread_mutex_unlock(&st->mirror_lock);
+  return needed;
+}
+
+typedef struct chunk {
+  run *jobs[JOBS_AT_ONCE];
+  size_t count;
+} chunk;
+
+static void read_chunk(txn *t, void *argument) {
+  chunk *some = argument;
+  if (!lookups_observe(t, some->jobs, some->count)) t->st->keeper.wants_look = true;
+}
+
+/* Moves each to `watches`, or drops it. */
+static bool look_at_jobs(txn *t, list *unread) {
+  store *st = t->st;
+  while (!list_empty(unread)) {
+    chunk some = {.count = 0};
+    list looked;
+    list_init(&looked);
+    for (list *item; some.count < JOBS_AT_ONCE && (item = list_shift(unread));) {
+      note *n = container_of(item, note, watch);
+      if (needs_reading(st, n)) some.jobs[some.count++] = n->run;
+      list_append(&looked, item);
+    }
+    bool read = some.count == 0 || txn_run(t, DB_READ, read_chunk, &some);
+    list_each(item, &looked) if (read) drop_if_over(st, container_of(item, note, watch));
+    list_splice(&st->keeper.watches, &looked);
+    if (!read) list_splice(&st->keeper.watches, unread);
+    if (!read) return false;
+  }
+  return true;
+}
+
+static void look_at_resting(txn *t, void *argument) {
+  (void)argument;
+  list_each(item, &t->st->keeper.resting) {
+    claim *c = container_of(item, claim, link);
+    db_row *row = db_query(t->db, "SELECT node FROM sched_queue WHERE id = $1", db_text(c->id));
+    bool still_ours = row && row->at[0].text && strcmp(row->at[0].text, c->node) == 0;
+    if (!still_ours && !t->db->trouble) held_forget_resting(c);
+  }
+}
+
+bool watch_look(store *st) {
+  keeper *k = &st->keeper;
+  txn t = {.st = st, .db = &k->db};
+  if (!list_empty(&k->unread_watches)) return look_at_jobs(&t, &k->unread_watches);
+
+  nanos began = db_monotonic();
+  k->wants_look = false;
+  list all;
+  list_init(&all);
+  list_splice(&all, &k->watches);
+  bool read = look_at_jobs(&t, &all) &&
+              (list_empty(&k->resting) || txn_run(&t, DB_READ, look_at_resting, NULL));
+  nanos ended = db_monotonic();
+  k->next_look = ended + nanos_min(REST_FACTOR * (ended - began), SLOW_POLL);
+  return read;
+}
+
+void watch_drop_all(store *st) {
+  keeper *k = &st->keeper;
+  list_splice(&k->watches, &k->unread_watches);
+  for (list *item; (item = list_shift(&k->watches));)
+    sched_run_release(container_of(item, note, watch)->run);
+}

@@ -1,0 +1,2 @@
+-- libpq takes both postgres:// and postgresql:// URLs.
+return require "sched.store.postgres"
