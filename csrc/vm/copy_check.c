@@ -24,21 +24,14 @@ typedef struct checker {
   int queued;
 } checker;
 
-static bool travels_by_name(const checker *k) {
-  lua_pushvalue(k->L, -1);
-  bool named = lua_rawget(k->L, k->names) != LUA_TNIL;
-  lua_pop(k->L, 1);
-  return named;
-}
-
 static bool is_copied_table(const checker *k) {
   return lua_istable(k->L, -1) && lua_topointer(k->L, -1) != k->state->globals &&
-         !travels_by_name(k);
+         !has_name(k->L, k->names);
 }
 
 static void enqueue_if_copied_function(checker *k) {
   lua_State *L = k->L;
-  if (!lua_isfunction(L, -1) || lua_iscfunction(L, -1) || travels_by_name(k)) return;
+  if (!is_copied_function(L, k->names)) return;
   lua_pushvalue(L, -1);
   bool is_new = lua_rawget(L, k->queue) == LUA_TNIL;
   lua_pop(L, 1);

@@ -23,7 +23,20 @@ static inline bool names_are_current(lua_State *L, const module_names *names) {
   return peek_fingerprint(L, names->loaded) == names->fingerprint;
 }
 
-/* Makes a new index, which takes about a microsecond for each field of each module. May raise. */
+/* These two are about the value on top. `index` is the stack slot of the index. They never raise.
+ */
+static inline bool has_name(lua_State *L, int index) {
+  lua_pushvalue(L, -1);
+  bool named = lua_rawget(L, index) != LUA_TNIL;
+  lua_pop(L, 1);
+  return named;
+}
+
+static inline bool is_copied_function(lua_State *L, int index) {
+  return lua_isfunction(L, -1) && !lua_iscfunction(L, -1) && !has_name(L, index);
+}
+
+/* Makes a new index, in a millisecond or two for a large program. May raise. */
 void names_rebuild(lua_State *L, module_names *names, const search_paths *paths);
 /* Pushes the value with this name, loading its module if need be. May raise. */
 void names_resolve(lua_State *L, const module_names *names, const char *name, size_t length);

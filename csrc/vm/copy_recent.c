@@ -3,6 +3,7 @@
 #include <lauxlib.h>
 
 #include "vm/auxiliary.h"
+#include "vm/copy_names.h"
 
 enum { RECENT_BYTES = 8 << 20, SNAPSHOT_ITEMS = 32 };
 
@@ -43,14 +44,6 @@ static int make_room_for_snapshot(lua_State *L) {
   slot->snapshot = items;
   slot->has_snapshot = false;
   return 0;
-}
-
-static bool is_copied_function(lua_State *L, int names) {
-  if (!lua_isfunction(L, -1) || lua_iscfunction(L, -1)) return false;
-  lua_pushvalue(L, -1);
-  bool named = lua_rawget(L, names) != LUA_TNIL;
-  lua_pop(L, 1);
-  return !named;
 }
 
 /* The table has room for every item, so nothing here allocates. False if there are too many. */
