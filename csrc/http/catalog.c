@@ -1,0 +1,130 @@
+#include "http/catalog.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "http/parameters.h"
+#include "http/reply.h"
+
+static const char *name_of(const json_t *entry) {
+  return json_string_value(json_object_get(entry, "name"));
+}
+
+const json_t *catalog_find(request *r) {
+  const json_t *catalog = r->server->settings.catalog;
+  size_t count = json_array_size(catalog);
+  const char *name = NULL;
+  if (!parameter_text(r, "name", &name)) return NULL;
+  for (size_t i = 0; i < count; i++) {
+    const json_t *definition = json_array_get(catalog, i);
+    if (name ? strcmp(name, name_of(definition)) == 0 : count == 1) return definition;
+  }
+  if (count == 0)
+    reply_error(r, MHD_HTTP_BAD_REQUEST, "parameter 'name': this server lists no jobs to submit");
+  else if (name)
+    parameter_is_not(r, "name", "a job that /definitions lists", parameter(r, "name"));
+  else
+    reply_error(r, MHD_HTTP_BAD_REQUEST,
+                "parameter 'name' is missing; /definitions lists the jobs");
+  return NULL;
+}
+
+static json_t *boolean_from_text(const char *text) {
+  static const char *const words[] = {"false", "true", "0", "1", "no", "yes", "off", "on"};
+  for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+    if (strcasecmp(text, words[i]) == 0) return json_boolean(i % 2);
+  return NULL;
+}
+
+/* What a text stands for, as a new reference: the text itself if it is not of the type. */
+static json_t *from_text(request *r, const char *name, const char *type, json_t *given) {
+  const char *text = json_string_value(given);
+  json_t *json = NULL;
+  if (strcmp(type, "table") == 0) {
+    char what[SCHED_LONGEST_NAME + sizeof "parameter ''"];
+    snprintf(what, sizeof what, "parameter '%s'", name);
+    return parameter_parse_json(r, what, text, json_string_length(given));
+  }
+  if (strcmp(type, "boolean") == 0)
+    json = boolean_from_text(text);
+  else if (strcmp(type, "string") != 0)
+    json = number_from_text(text);
+  return json ? json : json_incref(given);
+}
+
+/* Many JSON writers give 20.0 for 20. Past 2^53 a float may not be the integer that was meant. */
+static bool is_whole(const json_t *json) {
+  double number = json_real_value(json);
+  return json_is_real(json) && number > -0x1p53 && number < 0x1p53 &&
+         number == (double)(int64_t)number;
+}
+
+/* What `json` should have been, or NULL if it is of the type. */
+static const char *mismatch(const json_t *json, const char *type) {
+  if (strcmp(type, "integer") == 0)
+    return json_is_integer(json) || is_whole(json) ? NULL : "an integer";
+  if (strcmp(type, "number") == 0) return json_is_number(json) ? NULL : "a number";
+  if (strcmp(type, "boolean") == 0) return json_is_boolean(json) ? NULL : "true or false";
+  if (strcmp(type, "string") == 0) return json_is_string(json) ? NULL : "a string";
+  return json_is_object(json) || json_is_array(json) ? NULL : "a JSON object or array";
+}
+
+static bool add_parameter(request *r, json_t *input, const json_t *declaration) {
+  const char *name = name_of(declaration);
+  const char *type = json_string_value(json_object_get(declaration, "type"));
+  bool required = json_is_true(json_object_get(declaration, "required"));
+  json_t *text = json_object_get(r->texts, name);
+  json_t *given = json_object_get(json_object_get(r->document, "input"), name);
+  if (text && given)
+    return reply_error(r, MHD_HTTP_BAD_REQUEST, "parameter '%s' is given twice", name);
+  /* A form sends the fields that were left blank too. */
+  if (json_string_length(text) == 0 && !(required && strcmp(type, "string") == 0)) text = NULL;
+  if (!text && (!given || json_is_null(given)))
+    return !required || reply_error(r, MHD_HTTP_BAD_REQUEST, "parameter '%s' is missing", name);
+
+  json_t *json = text ? from_text(r, name, type, text) : json_incref(given);
+  if (!json) return false;
+  const char *wanted = mismatch(json, type);
+  bool added = false;
+  if (wanted)
+    parameter_is_not(r, name, wanted, json);
+  else if (strcmp(type, "integer") == 0 && json_is_real(json))
+    added = !json_object_set_new(input, name, json_integer((json_int_t)json_real_value(json)));
+  else
+    added = !json_object_set(input, name, json);
+  json_decref(json);
+  return added || (!wanted && reply_no_memory(r));
+}
+
+static bool has_only_declared(request *r, const json_t *declarations) {
+  static const char *const envelope[] = {"name", "owner", "input", NULL};
+  json_t *input = json_object_get(r->document, "input");
+  /* Lua's JSON writers give [] for an empty table. */
+  bool empty = !input || json_is_null(input) || (json_is_array(input) && !json_array_size(input));
+  if (!empty && !json_is_object(input)) return parameter_is_not(r, "input", "an object", input);
+
+  size_t count = json_array_size(declarations);
+  const char **known = calloc(count + 3, sizeof *known);
+  if (!known) return reply_no_memory(r);
+  known[0] = "name";
+  known[1] = "owner";
+  for (size_t i = 0; i < count; i++) known[i + 2] = name_of(json_array_get(declarations, i));
+  bool declared = parameters_only(r, r->document, envelope) &&
+                  parameters_only(r, r->texts, known) && parameters_only(r, input, known + 2);
+  free(known);
+  return declared;
+}
+
+json_t *catalog_input(request *r, const json_t *definition) {
+  const json_t *declarations = json_object_get(definition, "parameters");
+  if (!has_only_declared(r, declarations)) return NULL;
+  json_t *input = json_object();
+  bool whole = input || reply_no_memory(r);
+  for (size_t i = 0; whole && i < json_array_size(declarations); i++)
+    whole = add_parameter(r, input, json_array_get(declarations, i));
+  if (whole) return input;
+  json_decref(input);
+  return NULL;
+}

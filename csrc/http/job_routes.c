@@ -1,0 +1,168 @@
+/* The handlers of /jobs and /events. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "http/catalog.h"
+#include "http/parameters.h"
+#include "http/render.h"
+#include "http/reply.h"
+#include "http/routes.h"
+#include "json/json_value.h"
+
+enum { MOST_STREAMED_JOBS = 100 };
+
+/* Takes over the reference, which the request keeps to its end. NULL is the refusal in `why`. */
+static bool keep_job(request *r, run *job, const failure *why) {
+  if (!job) return reply_failure(r, why);
+  run **jobs = realloc(r->jobs, (r->job_count + 1) * sizeof *jobs);
+  if (!jobs) {
+    sched_run_release(job);
+    return reply_no_memory(r);
+  }
+  r->jobs = jobs;
+  r->jobs[r->job_count++] = job;
+  return true;
+}
+
+static bool find_job(request *r, const char *id) {
+  failure why;
+  return keep_job(r, sched_find_job(r->server->scheduler, id, &why), &why);
+}
+
+/* Has `reply_with` answer from the state of the request's job. */
+static bool read_job(request *r, bool (*reply_with)(request *, const sched_job_info *)) {
+  sched_job_info info = {0};
+  if (sched_read_job(r->jobs[0], &info))
+    reply_with(r, &info);
+  else
+    reply_no_memory(r);
+  sched_job_info_clear(&info);
+  return false;
+}
+
+static bool reply_job(request *r, const sched_job_info *info) {
+  return reply_json(r, MHD_HTTP_OK, render_job(info));
+}
+
+static bool reply_accepted(request *r, const sched_job_info *info) {
+  char url[sizeof "/jobs/" + SCHED_ID_SIZE];
+  snprintf(url, sizeof url, "/jobs/%s", info->id);
+  reply_json(r, MHD_HTTP_ACCEPTED, json_pack("{ss ss}", "id", info->id, "statusUrl", url));
+  reply_header(r, MHD_HTTP_HEADER_LOCATION, "%s", url);
+  return false;
+}
+
+bool submit_job(request *r) {
+  const char *owner = NULL;
+  const json_t *definition = catalog_find(r);
+  if (!definition || !parameter_text(r, "owner", &owner)) return false;
+  json_t *json = catalog_input(r, definition);
+  if (!json) return false;
+  failure why;
+  value input;
+  bool converted = json_to_value(json, &input, &why);
+  json_decref(json);
+  if (!converted) return reply_failure(r, &why);
+
+  const char *name = json_string_value(json_object_get(definition, "name"));
+  r->submitted = budget_hold(r, sched_blob_size(input.blob)) &&
+                 keep_job(r, sched_submit(r->server->scheduler, name, owner, input, &why), &why);
+  value_release(input);
+  return r->submitted && read_job(r, reply_accepted);
+}
+
+bool list_jobs(request *r) {
+  sched_filter filter;
+  if (!parameters_filter(r, SCHED_QUEUED, SCHED_CANCELLED, &filter)) return false;
+  sched_records found = {0};
+  failure why;
+  if (sched_list_jobs(r->server->scheduler, &filter, &found, &why)) {
+    json_t *jobs = json_array();
+    for (size_t i = 0; i < found.count; i++) jobs = render_append(jobs, render_job(&found.jobs[i]));
+    reply_json(r, MHD_HTTP_OK, jobs);
+  } else {
+    reply_failure(r, &why);
+  }
+  sched_jobs_clear(&found);
+  return false;
+}
+
+bool show_job(request *r) {
+  return find_job(r, r->captures[0]) && read_job(r, reply_job);
+}
+
+bool stream_job(request *r) {
+  return find_job(r, r->captures[0]) && reply_stream(r);
+}
+
+bool stream_jobs(request *r) {
+  const char *ids = json_string_value(parameter(r, "jobs"));
+  while (ids && *(ids += strspn(ids, ", "))) {
+    if (r->job_count == MOST_STREAMED_JOBS)
+      return reply_error(r, MHD_HTTP_BAD_REQUEST, "parameter 'jobs' lists more than %d jobs",
+                         MOST_STREAMED_JOBS);
+    char id[2 * SCHED_ID_SIZE]; /* one that is too long stays too long */
+    int length = (int)strcspn(ids, ", ");
+    snprintf(id, sizeof id, "%.*s", length, ids);
+    if (!find_job(r, id)) return false;
+    ids += length;
+  }
+  if (r->job_count > 0) return reply_stream(r);
+  return reply_error(r, MHD_HTTP_BAD_REQUEST, "parameter 'jobs' is missing");
+}
+
+static bool command_job(request *r, sched_verb verb) {
+  failure why;
+  if (!find_job(r, r->captures[0])) return false;
+  if (!sched_command_job(r->jobs[0], verb, &why)) return reply_failure(r, &why);
+  return read_job(r, reply_job);
+}
+
+bool cancel_job(request *r) {
+  return command_job(r, SCHED_CANCEL);
+}
+
+bool retry_job(request *r) {
+  return command_job(r, SCHED_RETRY);
+}
+
+/* The job's name goes into a header and then into a file system, so little of it is kept. */
+static void name_download(request *r, const sched_job_info *info, const char *extension) {
+  static const char safe[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-";
+  char name[64];
+  snprintf(name, sizeof name, "%s", info->name ? info->name : "job");
+  for (char *c = name; *(c += strspn(c, safe)); c++) *c = '_';
+  reply_header(r, "Content-Disposition", "attachment; filename=\"%s-%s%s\"", name, info->id,
+               extension);
+}
+
+static bool reply_result(request *r, const sched_job_info *info) {
+  failure why;
+  if (info->outcome.status != SCHED_DONE) {
+    (void)refuse(&why, "conflict", "job %s is %s, so it has no result", info->id,
+                 render_status_names[info->outcome.status]);
+    return reply_failure(r, &why);
+  }
+  size_t length;
+  const char *bytes = sched_value_string(info->outcome.values, &length);
+  if (bytes) {
+    reply_bytes(r, "application/octet-stream", bytes, length, info->outcome.values);
+    name_download(r, info, "");
+    return false;
+  }
+  json_t *all = json_from_values(info->outcome.values, "result", &why);
+  if (!all && why.code) return reply_failure(r, &why);
+  if (!all) return reply_error(r, MHD_HTTP_NOT_ACCEPTABLE, "%s", why.message);
+  size_t count = json_array_size(all);
+  const json_t *result = count > 1 ? all : count == 1 ? json_array_get(all, 0) : json_null();
+  reply_text(r, MHD_HTTP_OK, "application/json",
+             json_dumps(result, JSON_COMPACT | JSON_ENCODE_ANY));
+  json_decref(all);
+  if (r->reply.status == MHD_HTTP_OK) name_download(r, info, ".json");
+  return false;
+}
+
+bool download_result(request *r) {
+  return find_job(r, r->captures[0]) && read_job(r, reply_result);
+}

@@ -1,0 +1,264 @@
+#include "http/parameters.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/nearest.h"
+#include "http/render.h"
+#include "http/reply.h"
+#include "http/routes.h"
+
+enum { DEFAULT_LIMIT = 100, HIGHEST_LIMIT = 1000, MULTIPART_BUFFER_BYTES = 4096 };
+static const char SPACE[] = " \t\r\n";
+
+static bool given_twice(request *r, const char *name) {
+  return reply_error(r, MHD_HTTP_BAD_REQUEST, "parameter '%.100s' is given twice", name);
+}
+
+static bool add_text(request *r, const char *name, const char *text, size_t length) {
+  if (!r->texts && !(r->texts = json_object())) return reply_no_memory(r);
+  if (json_object_get(r->texts, name)) return given_twice(r, name);
+  if (memchr(text, '\0', length) || json_object_set_new(r->texts, name, json_stringn(text, length)))
+    return reply_error(r, MHD_HTTP_BAD_REQUEST, "parameter '%.100s' must be UTF-8 text with no NUL",
+                       name);
+  return true;
+}
+
+/* Decodes "a=1&b=2" in place. */
+static bool read_pairs(request *r, char *pairs) {
+  for (char *plus = pairs; (plus = strchr(plus, '+'));) *plus = ' ';
+  char *rest;
+  for (char *name = strtok_r(pairs, "&", &rest); name; name = strtok_r(NULL, "&", &rest)) {
+    char *text = name + strcspn(name, "=");
+    if (*text) *text++ = '\0';
+    size_t name_length = MHD_http_unescape(name), length = MHD_http_unescape(text);
+    if (name_length != strlen(name))
+      return reply_error(r, MHD_HTTP_BAD_REQUEST, "parameter '%.100s' has a NUL in its name", name);
+    if (!add_text(r, name, text, length)) return false;
+  }
+  return true;
+}
+
+/* The part of a multipart form that is being put together from its pieces. */
+typedef struct part {
+  request *request;
+  char *name;
+  char *text; /* with room for the whole body */
+  size_t length;
+} part;
+
+static bool finish_part(part *p) {
+  bool added = !p->name || add_text(p->request, p->name, p->text, p->length);
+  free(p->name);
+  p->name = NULL;
+  p->length = 0;
+  return added;
+}
+
+static enum MHD_Result take_piece(void *argument, enum MHD_ValueKind kind, const char *name,
+                                  const char *file, const char *type, const char *encoding,
+                                  const char *bytes, uint64_t offset, size_t count) {
+  (void)kind, (void)file, (void)type, (void)encoding;
+  part *p = argument;
+  if (!name) return MHD_NO;
+  /* A part may begin with an empty piece. */
+  bool goes_on = p->name && offset == p->length && strcmp(p->name, name) == 0;
+  if (!goes_on && !(finish_part(p) && (p->name = strdup(name)))) return MHD_NO;
+  memcpy(p->text + p->length, bytes, count);
+  p->length += count;
+  return MHD_YES;
+}
+
+static bool read_multipart(request *r) {
+  part p = {.request = r, .text = malloc(r->body_length)};
+  if (!p.text) return reply_no_memory(r);
+  struct MHD_PostProcessor *reader =
+      MHD_create_post_processor(r->mhd, MULTIPART_BUFFER_BYTES, take_piece, &p);
+  bool read = reader && MHD_post_process(reader, r->body, r->body_length);
+  read = MHD_destroy_post_processor(reader) && read;
+  read = finish_part(&p) && read;
+  free(p.text);
+  if (read || r->reply.status) return read;
+  return reply_error(r, MHD_HTTP_BAD_REQUEST, "the body is not a whole multipart form");
+}
+
+static bool is_deeper_than(json_t *json, int depth) {
+  if (!json_is_array(json) && !json_is_object(json)) return false;
+  if (depth == 0) return true;
+  for (size_t i = 0; i < json_array_size(json); i++)
+    if (is_deeper_than(json_array_get(json, i), depth - 1)) return true;
+  for (void *at = json_object_iter(json); at; at = json_object_iter_next(json, at))
+    if (is_deeper_than(json_object_iter_value(at), depth - 1)) return true;
+  return false;
+}
+
+json_t *parameter_parse_json(request *r, const char *what, const char *text, size_t length) {
+  json_error_t error;
+  json_t *json = json_loadb(text, length, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &error);
+  if (json && !is_deeper_than(json, MAX_JSON_DEPTH)) return json;
+  if (json || json_error_code(&error) == json_error_stack_overflow)
+    reply_error(r, MHD_HTTP_BAD_REQUEST, "%s is nested more than %d deep", what, MAX_JSON_DEPTH);
+  else if (json_error_code(&error) == json_error_null_character)
+    reply_error(r, MHD_HTTP_BAD_REQUEST, "%s holds a NUL at line %d, column %d", what, error.line,
+                error.column);
+  else
+    reply_error(r, MHD_HTTP_BAD_REQUEST, "%s is not valid JSON: %s at line %d, column %d", what,
+                error.text, error.line, error.column);
+  json_decref(json);
+  return NULL;
+}
+
+static bool read_document(request *r, const char *text) {
+  size_t length = r->body_length - (size_t)(text - r->body);
+  if (!(r->document = parameter_parse_json(r, "the body", text, length))) return false;
+  if (!json_is_object(r->document))
+    return reply_error(r, MHD_HTTP_BAD_REQUEST, "the body must be a JSON object");
+  for (void *at = json_object_iter(r->texts); at; at = json_object_iter_next(r->texts, at))
+    if (json_object_get(r->document, json_object_iter_key(at)))
+      return given_twice(r, json_object_iter_key(at));
+  return true;
+}
+
+static bool has_type(const char *header, const char *type) {
+  return header && strncasecmp(header, type, strlen(type)) == 0;
+}
+
+static bool read_body(request *r) {
+  static const char byte_order_mark[] = "\xEF\xBB\xBF";
+  const char *type = request_header(r, MHD_HTTP_HEADER_CONTENT_TYPE);
+  if (has_type(type, "multipart/form-data")) return read_multipart(r);
+  char *text = r->body;
+  if (strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0) text += strlen(byte_order_mark);
+  /* `curl -d` calls everything a form, and fetch() calls everything plain text. */
+  if (has_type(type, "application/json") || text[strspn(text, SPACE)] == '{')
+    return read_document(r, text);
+  if (type && !has_type(type, "application/x-www-form-urlencoded"))
+    return reply_error(r, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE,
+                       "the body must be JSON or a form, not %.100s", type);
+  if (strlen(r->body) != r->body_length)
+    return reply_error(r, MHD_HTTP_BAD_REQUEST, "the form holds a NUL byte");
+  /* A form that was read from a file ends in a line break. One that is meant is sent as %0A. */
+  for (char *end = r->body + r->body_length; end > text && strchr("\r\n", end[-1]);) *--end = '\0';
+  return read_pairs(r, text);
+}
+
+bool parameters_read(request *r) {
+  if (r->query && !read_pairs(r, r->query)) return false;
+  return !r->body || strcmp(r->route->method, "GET") == 0 || read_body(r);
+}
+
+void parameters_clear(request *r) {
+  json_decref(r->texts);
+  json_decref(r->document);
+  free(r->body);
+  r->texts = r->document = NULL;
+  r->body = NULL;
+}
+
+static bool unknown_parameter(request *r, const char *name, const char *const *known) {
+  const char *nearest = nearest_name(name, known);
+  if (nearest)
+    return reply_error(r, MHD_HTTP_BAD_REQUEST, "unknown parameter '%.100s'; did you mean '%s'?",
+                       name, nearest);
+  char names[512] = "none";
+  size_t length = 0;
+  for (; *known && length < sizeof names; known++)
+    length +=
+        (size_t)snprintf(names + length, sizeof names - length, length ? ", %s" : "%s", *known);
+  return reply_error(r, MHD_HTTP_BAD_REQUEST, "unknown parameter '%.100s'; expected %s", name,
+                     names);
+}
+
+bool parameters_only(request *r, json_t *object, const char *const *known) {
+  for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
+    const char *name = json_object_iter_key(at), *const *candidate = known;
+    while (*candidate && strcmp(*candidate, name) != 0) candidate++;
+    if (!*candidate) return unknown_parameter(r, name, known);
+  }
+  return true;
+}
+
+json_t *parameter(const request *r, const char *name) {
+  json_t *given = json_object_get(r->texts, name);
+  if (!given) given = json_object_get(r->document, name);
+  bool blank = json_is_null(given) || (json_is_string(given) && json_string_length(given) == 0);
+  return blank ? NULL : given;
+}
+
+bool parameter_is_not(request *r, const char *name, const char *wanted, const json_t *given) {
+  enum { SHOWN = 60 };
+  char *shown = json_dumps(given, RENDER_FLAGS | JSON_ENCODE_ANY);
+  if (!shown) return reply_no_memory(r);
+  reply_error(r, MHD_HTTP_BAD_REQUEST, "parameter '%s' must be %s, not %.*s%s", name, wanted, SHOWN,
+              shown, strlen(shown) > SHOWN ? "..." : "");
+  free(shown);
+  return false;
+}
+
+bool parameter_text(request *r, const char *name, const char **out) {
+  const json_t *given = parameter(r, name);
+  if (!given) return true;
+  if (!json_is_string(given)) return parameter_is_not(r, name, "a string", given);
+  if (json_string_length(given) > SCHED_LONGEST_NAME)
+    return reply_error(r, MHD_HTTP_BAD_REQUEST, "parameter '%s' is longer than %d bytes", name,
+                       SCHED_LONGEST_NAME);
+  *out = json_string_value(given);
+  return true;
+}
+
+json_t *number_from_text(const char *text) {
+  text += strspn(text, SPACE);
+  const char *end = text + strspn(text, "0123456789+-.eE");
+  if (end == text || end[strspn(end, SPACE)]) return NULL;
+  char *stop;
+  errno = 0;
+  long long whole = strtoll(text, &stop, 10);
+  if (stop == end) return errno ? NULL : json_integer(whole);
+
+  locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0); /* the host's may want a comma */
+  if (!plain) return NULL;
+  locale_t before = uselocale(plain);
+  double number = strtod(text, &stop);
+  uselocale(before);
+  freelocale(plain);
+  return stop == end ? json_real(number) : NULL;
+}
+
+bool parameter_count(request *r, const char *name, int64_t least, int64_t most, int64_t *out) {
+  const json_t *given = parameter(r, name);
+  if (!given) return true;
+  json_t *number = json_is_string(given) ? number_from_text(json_string_value(given)) : NULL;
+  int64_t count = json_is_integer(number) ? json_integer_value(number) : least - 1;
+  json_decref(number);
+  if (count >= least && count <= most) {
+    *out = count;
+    return true;
+  }
+  char wanted[64];
+  snprintf(wanted, sizeof wanted, "an integer from %d to %d", (int)least, (int)most);
+  return parameter_is_not(r, name, wanted, given);
+}
+
+static bool read_status(request *r, sched_status first, sched_status last, int *out) {
+  const char *text = NULL;
+  if (!parameter_text(r, "status", &text)) return false;
+  if (!text) return true;
+  char wanted[128] = "one of";
+  for (*out = (int)first; *out <= (int)last; ++*out) {
+    if (strcasecmp(text, render_status_names[*out]) == 0) return true;
+    size_t length = strlen(wanted);
+    snprintf(wanted + length, sizeof wanted - length, " %s", render_status_names[*out]);
+  }
+  return parameter_is_not(r, "status", wanted, parameter(r, "status"));
+}
+
+bool parameters_filter(request *r, sched_status first, sched_status last, sched_filter *out) {
+  *out = (sched_filter){.status = -1, .limit = DEFAULT_LIMIT};
+  return parameter_text(r, "name", &out->name) && parameter_text(r, "owner", &out->owner) &&
+         read_status(r, first, last, &out->status) &&
+         parameter_count(r, "limit", 1, HIGHEST_LIMIT, &out->limit);
+}

@@ -1,0 +1,27 @@
+/* The core's records as the API shows them; openapi.yaml describes each. Pure functions. Each gives
+ * a new reference, or NULL if memory ran out. */
+#ifndef SCHED_HTTP_RENDER_H
+#define SCHED_HTTP_RENDER_H
+
+#include <jansson.h>
+
+#include "addon/addon.h"
+
+/* 16 digits keep an instant's microseconds, and do not show 0.1 as 0.10000000000000001. */
+#define RENDER_FLAGS (JSON_COMPACT | JSON_REAL_PRECISION(16))
+
+extern const char *const render_status_names[SCHED_STATUS_COUNT];
+
+json_t *render_job(const sched_job_info *job);
+json_t *render_task(const sched_task_info *info);
+json_t *render_history_entry(const sched_history_entry *entry);
+/* A history entry, cut down to what a chart needs. */
+json_t *render_run(const sched_history_entry *entry);
+json_t *render_stats(const sched_stats *stats, nanos now);
+
+/* Takes over both. Gives the array with the item appended, or NULL if either was NULL. */
+json_t *render_append(json_t *array, json_t *item);
+/* The same for a member of an object. */
+json_t *render_set(json_t *object, const char *key, json_t *member);
+
+#endif

@@ -1,0 +1,75 @@
+// Builds elements and updates the page in place. Strings only ever become text nodes or attribute
+// values, so nothing from a task or a job is read as markup.
+
+const SVG_TAGS = new Set(["svg", "rect", "path", "title"]);
+
+export const byId = (id) => document.getElementById(id);
+
+// Attributes and children that are null or false are left out.
+export function h(tag, attributes, ...children) {
+  const element = SVG_TAGS.has(tag)
+    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
+    : document.createElement(tag);
+  const present = (value) => value != null && value !== false;
+  for (const [name, value] of Object.entries(attributes)) {
+    if (present(value)) element.setAttribute(name, value === true ? "" : value);
+  }
+  element.append(...children.flat().filter(present));
+  return element;
+}
+
+function update(old, next) {
+  if (old.nodeType === Node.TEXT_NODE) {
+    if (old.data !== next.data) old.data = next.data;
+    return;
+  }
+  for (const name of old.getAttributeNames()) {
+    // Whether a traceback is open is the reader's choice.
+    if (!next.hasAttribute(name) && name !== "open") old.removeAttribute(name);
+  }
+  for (const { name, value } of next.attributes) {
+    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  }
+  render(old, ...next.childNodes);
+}
+
+const identity = (node) => `${node.nodeName} ${node.dataset?.key ?? ""}`;
+
+// Makes `parent` hold these nodes. Those that it has already, by tag and `data-key`, are kept, and
+// with them the focus, the selection and the scroll position.
+export function render(parent, ...nodes) {
+  const spare = new Map();
+  for (const old of parent.childNodes) {
+    if (!spare.has(identity(old))) spare.set(identity(old), []);
+    spare.get(identity(old)).push(old);
+  }
+  const children = nodes.filter(Boolean).map((next) => {
+    const old = spare.get(identity(next))?.shift();
+    if (old) update(old, next);
+    return old ?? next;
+  });
+  for (const unused of [...spare.values()].flat()) unused.remove();
+  children.forEach((child, i) => {
+    const here = parent.childNodes[i];
+    if (here === child) return;
+    // Moving an element takes its focus away, so the others move around it.
+    if (child.contains(document.activeElement)) {
+      while (parent.childNodes[i] !== child) parent.childNodes[i].remove();
+    } else {
+      parent.insertBefore(child, here ?? null);
+    }
+  });
+}
+
+// A state is told by its word and its shape as well as its colour.
+export const badge = (tone, word) => h("span", { class: `badge ${tone}` }, word);
+
+export const note = (text) => h("p", { class: "note" }, text);
+
+// A button that posts to `url`; main.js handles the click, and then says `done`.
+export const command = (label, subject, url, done) =>
+  h(
+    "button",
+    { "data-post": url, "data-done": `${done} ${subject}`, "aria-label": `${label} ${subject}` },
+    label,
+  );

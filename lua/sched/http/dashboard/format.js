@@ -1,0 +1,37 @@
+// Numbers and times for reading. Times are in seconds.
+
+export const count = (n) => n.toLocaleString("en", { maximumFractionDigits: 2 });
+
+export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
+
+export const capitalized = (word) => word[0].toUpperCase() + word.slice(1).toLowerCase();
+
+export function duration(seconds) {
+  if (seconds < 0.0009995) return `${Math.round(seconds * 1e6)} µs`;
+  if (seconds < 0.9995) return `${Number((seconds * 1000).toPrecision(3))} ms`;
+  return seconds < 59.95 ? `${seconds.toFixed(1)} s` : span(seconds);
+}
+
+// In the largest unit that fits, and in the next if that adds much.
+function span(seconds) {
+  const whole = Math.round(seconds);
+  const parts = [
+    [Math.floor(whole / 86400), "d"],
+    [Math.floor(whole / 3600) % 24, "h"],
+    [Math.floor(whole / 60) % 60, "min"],
+    [whole % 60, "s"],
+  ];
+  const first = parts.findIndex(([n]) => n > 0);
+  const shown = parts.slice(first, first + (parts[first][0] < 10 ? 2 : 1));
+  return shown.flatMap((part) => (part[0] > 0 ? part : [])).join(" ");
+}
+
+export const until = (instant, now) => (instant - now < 1 ? "now" : `in ${span(instant - now)}`);
+
+export const since = (instant, now) =>
+  now - instant < 1 ? "just now" : `${span(now - instant)} ago`;
+
+const CLOCK = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long" });
+
+// In the reader's zone, which it names.
+export const moment = (instant) => CLOCK.format(instant * 1000);

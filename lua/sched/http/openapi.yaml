@@ -1,0 +1,513 @@
+openapi: 3.0.3
+info:
+  title: sched
+  version: "1"
+  description: >
+    The jobs, tasks and health of one scheduler, or of its whole cluster if it has a store.
+    Instants are Unix seconds and durations are seconds. A field that does not apply is null.
+    Any request may get 400 (a bad parameter), 401 (the token), 403 (a foreign Host, or a write from
+    another origin), 408, 413, 415 or 503 (a limit, the store, or shutdown).
+servers:
+  - url: .
+security:
+  - {}
+  - bearer: []
+  - basic: []
+
+paths:
+  /jobs:
+    get:
+      operationId: listJobs
+      summary: Jobs, newest first
+      parameters:
+        - $ref: "#/components/parameters/name"
+        - $ref: "#/components/parameters/owner"
+        - { name: status, in: query, schema: { $ref: "#/components/schemas/JobStatus" } }
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200":
+          description: The jobs
+          content:
+            application/json:
+              schema: { type: array, items: { $ref: "#/components/schemas/Job" } }
+        default: { $ref: "#/components/responses/Error" }
+    post:
+      operationId: submitJob
+      summary: Submit a job that /definitions lists
+      description: >
+        In a query or a form, the job's parameters stand beside `name` and `owner`. In JSON they
+        are the members of `input`. `name` may be left out if only one job is listed.
+      parameters:
+        - $ref: "#/components/parameters/name"
+        - $ref: "#/components/parameters/owner"
+        - name: input
+          in: query
+          style: form
+          explode: true
+          schema: { type: object, additionalProperties: { type: string } }
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                name: { type: string }
+                owner: { type: string, nullable: true }
+                input: { type: object, additionalProperties: true }
+          application/x-www-form-urlencoded:
+            schema: { $ref: "#/components/schemas/Form" }
+          multipart/form-data:
+            schema: { $ref: "#/components/schemas/Form" }
+      responses:
+        "202":
+          description: The job is queued, and with a store it is committed
+          headers:
+            Location: { description: The same as statusUrl, schema: { type: string } }
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, statusUrl]
+                properties:
+                  id: { type: string }
+                  statusUrl: { type: string }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "503":
+          description: The queue or max_queued_bytes is full, or the store or the scheduler is down
+          headers:
+            Retry-After: { schema: { type: integer } }
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Error" }
+        default: { $ref: "#/components/responses/Error" }
+  /jobs/{id}:
+    parameters: [$ref: "#/components/parameters/job"]
+    get:
+      operationId: showJob
+      summary: A job's status and progress
+      responses:
+        "200": { $ref: "#/components/responses/Job" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        default: { $ref: "#/components/responses/Error" }
+  /jobs/{id}/events:
+    parameters: [$ref: "#/components/parameters/job"]
+    get:
+      operationId: streamJob
+      summary: The job now and as it changes, up to its final status
+      responses:
+        "200": { $ref: "#/components/responses/Events" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        default: { $ref: "#/components/responses/Error" }
+  /jobs/{id}/result:
+    parameters: [$ref: "#/components/parameters/job"]
+    get:
+      operationId: downloadResult
+      summary: What a job that is done returned
+      responses:
+        "200":
+          description: A string as its bytes, any other value as JSON, several as a JSON array
+          headers:
+            Content-Disposition: { schema: { type: string } }
+          content:
+            application/octet-stream:
+              schema: { type: string, format: binary }
+            application/json:
+              schema: { nullable: true }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "406":
+          description: JSON cannot hold the result; the message names the part
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Error" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        default: { $ref: "#/components/responses/Error" }
+  /jobs/{id}/cancel:
+    parameters: [$ref: "#/components/parameters/job"]
+    post:
+      operationId: cancelJob
+      summary: Cancel a job; a running one is `cancelling` until it has stopped
+      responses: &jobCommand
+        "200": { $ref: "#/components/responses/Job" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        default: { $ref: "#/components/responses/Error" }
+  /jobs/{id}/retry:
+    parameters: [$ref: "#/components/parameters/job"]
+    post:
+      operationId: retryJob
+      summary: Queue a failed or cancelled job again
+      responses: *jobCommand
+  /events:
+    get:
+      operationId: streamJobs
+      summary: The events of several jobs in one stream, which ends when they all have
+      parameters:
+        - name: jobs
+          in: query
+          required: true
+          explode: false
+          schema: { type: array, items: { type: string }, minItems: 1, maxItems: 100 }
+      responses:
+        "200": { $ref: "#/components/responses/Events" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        default: { $ref: "#/components/responses/Error" }
+  /definitions:
+    get:
+      operationId: listDefinitions
+      summary: The jobs that may be submitted
+      responses:
+        "200":
+          description: The jobs, by name
+          content:
+            application/json:
+              schema: { type: array, items: { $ref: "#/components/schemas/Definition" } }
+        default: { $ref: "#/components/responses/Error" }
+
+  /tasks:
+    get:
+      operationId: listTasks
+      summary: Tasks, the named ones first
+      parameters:
+        - name: limit
+          in: query
+          schema: { type: integer, minimum: 1, maximum: 10000, default: 1000 }
+        - $ref: "#/components/parameters/runs"
+      responses:
+        "200":
+          description: The tasks
+          content:
+            application/json:
+              schema: { type: array, items: { $ref: "#/components/schemas/Task" } }
+        default: { $ref: "#/components/responses/Error" }
+  /tasks/{name}:
+    parameters: [$ref: "#/components/parameters/task"]
+    get:
+      operationId: showTask
+      summary: A task
+      parameters: [$ref: "#/components/parameters/runs"]
+      responses:
+        "200": { $ref: "#/components/responses/Task" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        default: { $ref: "#/components/responses/Error" }
+  /tasks/{name}/pause:
+    parameters: [$ref: "#/components/parameters/task"]
+    post:
+      operationId: pauseTask
+      summary: Let nothing fall due; a run that is going finishes
+      responses: &taskCommand
+        "200": { $ref: "#/components/responses/Task" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        default: { $ref: "#/components/responses/Error" }
+  /tasks/{name}/resume:
+    parameters: [$ref: "#/components/parameters/task"]
+    post:
+      operationId: resumeTask
+      summary: End a pause
+      responses: *taskCommand
+  /tasks/{name}/trigger:
+    parameters: [$ref: "#/components/parameters/task"]
+    post:
+      operationId: triggerTask
+      summary: Add a run that is due now; the reply has its `runId`
+      responses: *taskCommand
+  /tasks/{name}/reschedule:
+    parameters: [$ref: "#/components/parameters/task"]
+    post:
+      operationId: rescheduleTask
+      summary: Change a task's period or cron expression
+      description: Give `schedule` once, in the query or in the body.
+      parameters:
+        - { name: schedule, in: query, schema: { type: string }, example: 5 minutes }
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                schedule: { oneOf: [type: string, { type: number, description: Seconds }] }
+          application/x-www-form-urlencoded:
+            schema: { type: object, properties: { schedule: { type: string } } }
+      responses: *taskCommand
+  /tasks/{name}/runs/{id}/retry:
+    parameters:
+      - $ref: "#/components/parameters/task"
+      - { name: id, in: path, required: true, schema: { type: string } }
+    post:
+      operationId: retryTaskRun
+      summary: Run a failed run again, with its original due time
+      responses: *taskCommand
+  /history:
+    get:
+      operationId: listHistory
+      summary: The attempts of tasks and jobs, newest first
+      parameters:
+        - $ref: "#/components/parameters/name"
+        - $ref: "#/components/parameters/owner"
+        - { name: status, in: query, schema: { $ref: "#/components/schemas/Outcome" } }
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200":
+          description: The entries
+          content:
+            application/json:
+              schema: { type: array, items: { $ref: "#/components/schemas/HistoryEntry" } }
+        default: { $ref: "#/components/responses/Error" }
+
+  /stats:
+    get:
+      operationId: showStats
+      summary: This node's workers, queue and counts
+      responses:
+        "200":
+          description: The figures
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Stats" }
+        default: { $ref: "#/components/responses/Error" }
+  /metrics:
+    get:
+      operationId: showMetrics
+      summary: This node's metrics
+      responses:
+        "200": { description: Prometheus text, content: { text/plain: {} } }
+        default: { $ref: "#/components/responses/Error" }
+  /health:
+    get:
+      operationId: showHealth
+      summary: Whether this node can take work
+      responses:
+        "200":
+          description: UP, or DEGRADED while a worker is stuck
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Health" }
+        "503":
+          description: DOWN if the store does not answer, or STOPPING
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Health" }
+        default: { $ref: "#/components/responses/Error" }
+  /:
+    get:
+      operationId: showDashboard
+      summary: The dashboard
+      responses:
+        "200": { description: The page, content: { text/html: {} } }
+        default: { $ref: "#/components/responses/Error" }
+  /dashboard/{file}:
+    parameters: [{ name: file, in: path, required: true, schema: { type: string } }]
+    get:
+      operationId: showDashboardFile
+      summary: A part of the dashboard
+      responses:
+        "200":
+          description: The file
+          content: { text/css: {}, text/javascript: {}, image/svg+xml: {} }
+        "404": { $ref: "#/components/responses/NotFound" }
+        default: { $ref: "#/components/responses/Error" }
+  /openapi.yaml:
+    get:
+      operationId: showOpenApi
+      summary: This description
+      responses:
+        "200": { description: The file, content: { application/yaml: {} } }
+        default: { $ref: "#/components/responses/Error" }
+
+components:
+  securitySchemes:
+    bearer: { type: http, scheme: bearer, description: "The server's token, if it has one" }
+    basic: { type: http, scheme: basic, description: "Any user, with the token as the password" }
+
+  parameters:
+    job: { name: id, in: path, required: true, schema: { type: string } }
+    task: { name: name, in: path, required: true, schema: { type: string } }
+    name: { name: name, in: query, schema: { type: string, maxLength: 255 } }
+    owner: { name: owner, in: query, schema: { type: string, maxLength: 255 } }
+    limit:
+      name: limit
+      in: query
+      schema: { type: integer, minimum: 1, maximum: 1000, default: 100 }
+    runs:
+      name: runs
+      in: query
+      description: How many recent runs to give with each task
+      schema: { type: integer, minimum: 0, maximum: 100, default: 0 }
+
+  responses:
+    Job:
+      description: The job
+      content: { application/json: { schema: { $ref: "#/components/schemas/Job" } } }
+    Task:
+      description: The task
+      content: { application/json: { schema: { $ref: "#/components/schemas/Task" } } }
+    Events:
+      description: >
+        Server-sent events, each with a Job as its `data`. A client that is behind skips to the
+        latest state. A quiet stream carries a comment as its heartbeat.
+      content: { text/event-stream: { schema: { type: string } } }
+    NotFound:
+      description: There is no such thing
+      content: { application/json: { schema: { $ref: "#/components/schemas/Error" } } }
+    Conflict:
+      description: Its state does not allow that, or the owner has an active job
+      content: { application/json: { schema: { $ref: "#/components/schemas/Error" } } }
+    Error:
+      description: A refusal that any request may get
+      content: { application/json: { schema: { $ref: "#/components/schemas/Error" } } }
+
+  schemas:
+    Error:
+      type: object
+      required: [error]
+      properties:
+        error: { type: string }
+        code:
+          type: string
+          description: Given when the scheduler refused
+          enum: [duplicate, conflict, not_found, queue_full, stopped, store, memory, system]
+    Form:
+      type: object
+      properties:
+        name: { type: string }
+        owner: { type: string }
+      additionalProperties: { type: string }
+    JobStatus: { type: string, enum: [QUEUED, RUNNING, DONE, FAILED, CANCELLED] }
+    Outcome: { type: string, enum: [DONE, FAILED, CANCELLED, SKIPPED, MISSED] }
+    Job:
+      type: object
+      required: [id, name, status, processed, attempt, cancelling, durable, submitted]
+      properties:
+        id: { type: string }
+        name: { type: string }
+        owner: { type: string, nullable: true }
+        status: { $ref: "#/components/schemas/JobStatus" }
+        processed: { type: number, description: 0 until the body reports progress }
+        total: { type: number, nullable: true }
+        message: { type: string, nullable: true }
+        attempt: { type: integer, description: Attempts begun }
+        cancelling: { type: boolean }
+        durable: { type: boolean }
+        node: { type: string, nullable: true, description: Where a stored job last ran }
+        reason: { type: string, nullable: true, example: timeout }
+        error: { type: string, nullable: true, description: "The last failure, as text" }
+        traceback: { type: string, nullable: true }
+        submitted: { type: number }
+        due: { type: number, nullable: true, description: Of the latest or the coming attempt }
+        started: { type: number, nullable: true }
+        finished: { type: number, nullable: true }
+    Definition:
+      type: object
+      required: [name, parameters]
+      properties:
+        name: { type: string }
+        parameters:
+          type: array
+          items:
+            type: object
+            required: [name, type, required]
+            properties:
+              name: { type: string }
+              type: { type: string, enum: [integer, number, string, boolean, table] }
+              required: { type: boolean }
+    Task:
+      type: object
+      required: [name, kind, description, paused, ended, running, durable, declared, counts]
+      properties:
+        name: { type: string }
+        url: { type: string, nullable: true, description: Its path; an unnamed task has none }
+        kind: { type: string, enum: [rate, delay, cron, after, at] }
+        description: { type: string, description: The schedule in English }
+        period: { type: number, nullable: true }
+        expression: { type: string, nullable: true }
+        zone: { type: string, nullable: true }
+        next: { type: number, nullable: true }
+        paused: { type: boolean }
+        ended: { type: boolean }
+        running: { type: boolean }
+        durable: { type: boolean }
+        declared: { type: boolean, description: False if only other nodes declare it }
+        counts: { $ref: "#/components/schemas/Counts" }
+        runs:
+          type: array
+          nullable: true
+          description: Oldest first, if they were asked for
+          items: { $ref: "#/components/schemas/Run" }
+        runId: { type: string, description: Only in the reply to a trigger }
+    Run:
+      type: object
+      description: One attempt, or `count` due times in a row that were skipped or missed
+      required: [id, status, count, due]
+      properties:
+        id: { type: string }
+        status: { $ref: "#/components/schemas/Outcome" }
+        reason: { type: string, nullable: true }
+        count: { type: integer }
+        due: { type: number }
+        duration: { type: number, nullable: true }
+    HistoryEntry:
+      allOf:
+        - $ref: "#/components/schemas/Run"
+        - type: object
+          required: [name, kind, attempt]
+          properties:
+            name: { type: string }
+            kind: { type: string, enum: [task, job] }
+            owner: { type: string, nullable: true }
+            node: { type: string, nullable: true }
+            attempt: { type: integer }
+            started: { type: number, nullable: true }
+            error: { type: string, nullable: true }
+            traceback: { type: string, nullable: true }
+    Counts:
+      type: object
+      description: On this node. `due` is the sum of the five outcomes and `pending`.
+      required: [due, ok, failed, cancelled, skipped, missed, pending, slow, retries, late, duration]
+      properties:
+        due: { type: integer }
+        ok: { type: integer }
+        failed: { type: integer }
+        cancelled: { type: integer }
+        skipped: { type: integer }
+        missed: { type: integer }
+        pending: { type: integer }
+        slow: { type: integer }
+        retries: { type: integer }
+        lastSuccess: { type: number, nullable: true }
+        late: { $ref: "#/components/schemas/Figures" }
+        duration: { $ref: "#/components/schemas/Figures" }
+    Figures:
+      type: object
+      required: [last, mean, max]
+      properties:
+        last: { type: number }
+        mean: { type: number }
+        max: { type: number }
+    Stats:
+      type: object
+      required: [now, stopping, stored, workers, maxWorkers, busy, stuck, queued, queueLimit, ready,
+                 parked, tasks, droppedEvents, taskRuns, jobs]
+      properties:
+        name: { type: string, nullable: true }
+        now: { type: number, description: By the scheduler's clock }
+        stopping: { type: boolean }
+        stored: { type: boolean }
+        workers: { type: integer }
+        maxWorkers: { type: integer }
+        busy: { type: integer }
+        stuck: { type: integer }
+        queued: { type: integer, description: Jobs that wait }
+        queueLimit: { type: integer }
+        ready: { type: integer, description: Runs that want a worker }
+        parked: { type: integer }
+        tasks: { type: integer }
+        droppedEvents: { type: integer }
+        taskRuns: { $ref: "#/components/schemas/Counts" }
+        jobs: { $ref: "#/components/schemas/Counts" }
+    Health:
+      type: object
+      properties:
+        status: { type: string, enum: [UP, DEGRADED, DOWN, STOPPING] }
+        error: { type: string, description: What is wrong }
+        code: { type: string }

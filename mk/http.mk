@@ -1,0 +1,28 @@
+# The sched-http rock: the job API, the dashboard and webhooks.
+
+ADDONS += http
+http_MODULE := sched/http/core
+http_SOURCES := $(wildcard csrc/http/*.c csrc/json/*.c) csrc/base/map.c csrc/base/nearest.c
+http_PKGS := libmicrohttpd libcurl jansson
+http_LIBS = $(call package_libs,$(http_PKGS)) -ldl -lm
+http_LUA := $(wildcard lua/sched/http/*.* lua/sched/http/dashboard/*)
+http_DEBS := libmicrohttpd-dev libcurl4-openssl-dev libjansson-dev
+
+serve_DEBS += $(http_DEBS)
+bench_DEBS += wrk lua-socket
+test_DEBS += curl lua-dkjson lua-socket lua-yaml prometheus
+test_DEBS += $(if $(VARIANT),,chromium fonts-dejavu-core $(if $(shell command -v npm),,npm))
+
+PORT ?= 18086
+.PHONY: serve
+serve: core http
+	@$(LUA) examples/serve.lua $(PORT)
+
+# The dashboard's spec drives Debian's Chromium with playwright-core.
+TOOLS ?= .tools
+export SCHED_PLAYWRIGHT = $(abspath $(TOOLS))/browser/node_modules/playwright-core
+$(SCHED_PLAYWRIGHT):
+	npm install --silent --no-save --prefix $(TOOLS)/browser playwright-core@1.64.1
+ifeq ($(VARIANT),)
+test-programs: $(if $(filter spec spec/ spec/http%,$(or $(SPEC),spec)),$(SCHED_PLAYWRIGHT))
+endif
