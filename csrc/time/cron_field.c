@@ -95,7 +95,7 @@ static void add_value(const parser *p, int value) {
   bits *const sets[] = {&to->seconds, &to->minutes, &to->hours, &to->days, &to->months};
   int year_index = value - CRON_FIRST_YEAR;
   if (p->field == CRON_YEAR)
-    to->years[year_index / 64] |= bit(year_index & 63);
+    to->years[year_index / 64] |= bit(year_index % 64);
   else if (p->field == CRON_WEEKDAY)
     to->weekdays |= weekday_bit(p, value);
   else

@@ -3,6 +3,7 @@
 #ifndef SCHED_TIME_CRON_PATTERN_H
 #define SCHED_TIME_CRON_PATTERN_H
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -13,6 +14,7 @@ enum { CRON_FIRST_YEAR = 1970, CRON_LAST_YEAR = 2199, SHORTEST_MONTH = 28 };
 typedef uint64_t bits;
 
 static inline bits bit(int n) {
+  assert(n >= 0 && n < 64);
   return (bits)1 << n;
 }
 

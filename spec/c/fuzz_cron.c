@@ -8,9 +8,11 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   static const char *const dialects[] = {NULL, "unix", "spring", "quartz"};
-  static const char *const zones[] = {"UTC", "America/New_York", "Pacific/Apia", "Asia/Gaza"};
-  static const int64_t instants[] = {-1, 1325235200, 1793509200, 1805007599};
+  static const char *const zones[] = {"UTC", "Sydney", "Lord_Howe", "-03:30"};
+  static const int64_t instants[] = {-1, 1712415540, 1728142670, 7258118000};
   if (size == 0) return 0;
+  /* Searching all zones for each unknown name would take nearly all of the time. */
+  setenv("TZDIR", "/usr/share/zoneinfo/Australia", 1);
   const char *text = (const char *)data + 1, *bar = memchr(text, '|', size - 1);
   size_t length = bar ? (size_t)(bar - text) : size - 1;
   char *except = bar ? strndup(bar + 1, size - length - 2) : NULL;
