@@ -12,6 +12,7 @@ define HELP
 make                 build the core, and each add-on whose libraries are present
 make deps GOAL       first install the Debian or Ubuntu packages that GOAL lacks
 make demo            run examples/demo.lua
+make serve           run examples/serve.lua, with the dashboard          [PORT=18086]
 make embed           run examples/embed, a C program that embeds Lua
 make test            run the C tests and the specs   [SPEC=files or folders] [ONLY=text in a name]
 make test VARIANT=V  the same on another build: asan, tsan or portable

@@ -7,11 +7,12 @@ FUZZ_SECONDS ?= 60
 SKIP_TAGS ?= $(VARIANT:%=no_%,install,browser,long)
 
 test_DEBS += $(ADDON_DEBS) libcmocka-dev libjansson-dev lua-busted luarocks git zip unzip curl
-fuzz_DEBS += clang libclang-rt-dev libjansson-dev
+fuzz_DEBS += clang libclang-rt-dev $(json_DEBS)
 
 # A test links only the parts of this archive that it uses.
 json_SOURCES := $(wildcard csrc/json/*.c)
 json_PKGS := jansson
+json_DEBS := libjansson-dev
 $(eval $(call module_rules,json))
 ARCHIVE := $(BUILD)/obj/libsched.a
 $(ARCHIVE): $(core_OBJECTS) $(json_OBJECTS)

@@ -74,11 +74,15 @@ end
 function Tree:check_core()
   local found = self:use("lua5.4", "-e", 'print((select(2, require "sched.core")))')
   assert.equal(self.root .. "/lib/lua/5.4/sched/core.so\n", found)
-  assert.matches("SKIP", self:use("lua5.4", "examples/demo.lua"))
+  assert.matches("heartbeat beat 1.*%d+ ok, %d+ failed", self:use("lua5.4", "examples/demo.lua"))
 end
 
 -- The example app on each store, with its server, driven by the command.
 function Tree:check_addons()
+  assert.matches(
+    "report is sent",
+    self:use("sched", "run", "examples/app.lua", "--once", "nightly")
+  )
   local server <close> = postgres.start()
   for _, store in ipairs { "sqlite:jobs.db", server:database() } do
     local node = self:start("sched", "run", "examples/app.lua", "--store", store, "--http", "0")
