@@ -110,7 +110,7 @@ SCHED_EXPORT bool sched_command_task(task *t, sched_command *command, failure *w
  * called under the core's lock: it may take a leaf lock and wake a thread, and no more. */
 typedef struct sched_watcher {
   void (*changed)(struct sched_watcher *self, sched_status status);
-  void *links[2]; /* the core's */
+  struct sched_watcher *next, **link; /* the core's */
 } sched_watcher;
 
 /* Hold a reference to the job from one call to the other. No `changed` follows sched_unwatch. */

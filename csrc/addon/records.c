@@ -43,6 +43,7 @@ void sched_task_info_clear(sched_task_info *info) {
   free(info->name);
   free(info->expression);
   free(info->zone);
+  free(info->dialect);
   free(info->description);
   memset(info, 0, sizeof *info);
 }

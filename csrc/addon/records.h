@@ -172,9 +172,9 @@ typedef struct sched_counts {
 typedef struct sched_task_info {
   char *name;
   sched_trigger trigger;
-  nanos period;            /* as in sched_timing */
-  char *expression, *zone; /* cron */
-  char *description;       /* the schedule in English */
+  nanos period;                      /* as in sched_timing */
+  char *expression, *zone, *dialect; /* cron; the last if it was given */
+  char *description;                 /* the schedule in English */
   bool named, durable, paused, ended, running;
   bool declared; /* false for a stored task that only other nodes declare */
   nanos next;

@@ -3,6 +3,7 @@
 #define SCHED_BASE_FAILURE_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #include "base/export.h"
 
@@ -19,5 +20,11 @@ SCHED_EXPORT void sched_describe_failure(failure *why, const char *code, const c
 #define refuse(why, code, ...) (sched_describe_failure(why, code, __VA_ARGS__), false)
 #define misuse(why, ...) refuse(why, NULL, __VA_ARGS__)
 #define out_of_memory(why) refuse(why, "memory", "not enough memory")
+
+/* The same for a function that returns a pointer. */
+static inline void *null_for_lack_of_memory(failure *why) {
+  (void)out_of_memory(why);
+  return NULL;
+}
 
 #endif

@@ -1,0 +1,17 @@
+/* Users' text on its way into records and logs. Pure functions; any thread. */
+#ifndef SCHED_BASE_TEXT_H
+#define SCHED_BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+/* strdup that takes NULL. Clears `*copied` if memory ran out, so many calls need one check. */
+char *text_copy(const char *text, bool *copied);
+/* A string for the caller to free, of at most `limit` bytes: NUL is spelled out, and a cut falls
+ * between characters. NULL if memory ran out. */
+char *text_from_bytes(const char *bytes, size_t length, size_t limit);
+/* Writes text that cannot steer a terminal or forge a line. A line break is escaped too, unless
+ * `indent` is given: then that follows it. */
+void text_write_plain(FILE *out, const char *text, const char *indent);
+
+#endif

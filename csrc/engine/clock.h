@@ -1,0 +1,65 @@
+/* Real time, and virtual clocks. A NULL clock is the real one. Any thread. */
+#ifndef SCHED_ENGINE_CLOCK_H
+#define SCHED_ENGINE_CLOCK_H
+
+#include <pthread.h>
+#include <time.h>
+
+#include "base/list.h"
+#include "base/references.h"
+#include "time/nanos.h"
+
+typedef struct virtual_clock {
+  references references;
+  _Atomic nanos now, offset; /* the monotonic time, and how far the wall clock is ahead of it */
+  atomic_long holds;
+  pthread_mutex_t members_lock; /* taken before a lane's lock */
+  list members;                 /* the schedulers that are not closed */
+  pthread_mutex_t driver_lock;  /* a leaf */
+  struct waker *driver;         /* of the thread that is advancing it */
+} virtual_clock;
+
+static inline nanos read_real_clock(clockid_t id) {
+  struct timespec time;
+  clock_gettime(id, &time);
+  return time.tv_sec * SECOND + time.tv_nsec;
+}
+
+static inline nanos real_monotonic(void) {
+  return read_real_clock(CLOCK_MONOTONIC);
+}
+
+static inline nanos clock_monotonic(virtual_clock *c) {
+  return c ? atomic_load(&c->now) : real_monotonic();
+}
+
+static inline nanos clock_wall(virtual_clock *c) {
+  return c ? atomic_load(&c->now) + atomic_load(&c->offset) : read_real_clock(CLOCK_REALTIME);
+}
+
+/* How far the wall clock is ahead of the monotonic one; never more than it truly is. */
+nanos clock_offset(virtual_clock *c);
+
+virtual_clock *clock_new(nanos wall);
+void clock_release(virtual_clock *c);
+
+/* A virtual clock stands still while it is held: by each run that is ready or woken, by each that
+ * is computing, and by whatever is on its way to wake one. Take the next hold before dropping the
+ * last. */
+static inline void clock_hold(virtual_clock *c) {
+  if (c) atomic_fetch_add(&c->holds, 1);
+}
+
+void clock_wake_driver(virtual_clock *c);
+
+static inline void clock_drop(virtual_clock *c) {
+  if (c && atomic_fetch_sub(&c->holds, 1) == 1) clock_wake_driver(c);
+}
+
+/* `driver` is woken when the last hold goes. False if there is one already. NULL removes it. */
+bool clock_set_driver(virtual_clock *c, struct waker *driver);
+/* Moves to the next deadline and fires it. If there is none by `limit`, moves there; then false. */
+bool clock_step(virtual_clock *c, nanos limit);
+void clock_set_wall(virtual_clock *c, nanos wall);
+
+#endif

@@ -1,0 +1,150 @@
+#include "engine/dispatch.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#include "engine/scheduler.h"
+#include "engine/thread.h"
+
+enum {
+  STREAK = 64,        /* slices of one kind, before the others get a look */
+  TIMERS_AT_ONCE = 64 /* so that the first of many does not wait for the last to be fired */
+};
+
+static void stay_in(worker *w, lane *l) {
+  w->streak = 0;
+  if (w->lane == l) return;
+  if (w->lane) atomic_fetch_sub(&w->lane->workers, 1);
+  if (l) atomic_fetch_add(&l->workers, 1);
+  w->lane = l;
+}
+
+static bool takes_new_runs(worker *w) {
+  return !peek(&w->executor.stuck) && (w->spare || (w->spare = malloc(sizeof *w->spare)));
+}
+
+static fiber *take(worker *w, lane *l) {
+  lane_fire(l, peek(&w->scheduler->has_priorities) ? INT_MAX : TIMERS_AT_ONCE);
+  fiber *f = w->spare;
+  if (!attempt_begin(l, &l->ready, &w->executor, f)) return NULL;
+  w->spare = NULL;
+  w->mail_streak = 0;
+  return f;
+}
+
+/* By priority, then a lane that no other worker is in, then the one that has waited longest. */
+static lane *choose_lane(worker *w, nanos now) {
+  scheduler *s = w->scheduler;
+  lane *best = NULL;
+  int64_t best_merit = 0;
+  nanos best_since = 0;
+  for (lane *l = s->lanes; l < s->lanes + s->lane_count; l++) {
+    nanos since = peek(&l->oldest), deadline = peek(&l->deadline);
+    int64_t priority = since == NEVER ? 0 : peek(&l->priority);
+    if (deadline <= now && !s->clock) since = nanos_min(since, deadline);
+    if (since == NEVER) continue;
+    int64_t merit = 2 * priority + (peek(&l->workers) == (w->lane == l));
+    if (best && (merit != best_merit ? merit < best_merit : since >= best_since)) continue;
+    best = l;
+    best_merit = merit;
+    best_since = since;
+  }
+  return best;
+}
+
+/* Work that came right after the last rest is likely to do so again, and a wake costs more. */
+static bool spin(worker *w) {
+  scheduler *s = w->scheduler;
+  if (!w->eager || s->pool.processors < 2 || peek(&s->pool.nimble) > 1 || peek(&w->executor.stuck))
+    return false;
+  for (nanos now = real_monotonic(), until = now + BRIEF; now < until; now = real_monotonic()) {
+    outlook view = scheduler_outlook(s);
+    if (view.ready || peek(&w->executor.mail_count)) return true;
+    if (view.deadline <= now) break;
+    for (int i = 0; i < 4; i++) thread_relax();
+  }
+  w->eager = false;
+  return false;
+}
+
+static fiber *find(worker *w) {
+  scheduler *s = w->scheduler;
+  for (;;) {
+    pool_set_nimble(&s->pool, w, true);
+    executor_glance(&w->executor);
+    w->slice_began = clock_monotonic(s->clock);
+    fiber *f = w->mail_streak++ < STREAK ? executor_take_mail(&w->executor) : NULL;
+    if (f) {
+      attempt_unpark(f);
+      return f;
+    }
+    w->mail_streak = 0;
+    lane *l = takes_new_runs(w) ? choose_lane(w, w->slice_began) : NULL;
+    stay_in(w, l);
+    if (l) {
+      lane_lock(l);
+      f = take(w, l);
+      w->slice_began = lane_now(l);
+      lane_unlock(l);
+      if (f) return f;
+    } else if (!atomic_load(&w->executor.mail_count)) {
+      if (!w->spare && !peek(&w->executor.stuck))
+        executor_wait(&w->executor, real_monotonic() + MILLISECOND); /* for memory */
+      else if (!spin(w) && !pool_rest(w))
+        return NULL;
+    }
+  }
+}
+
+static bool may_stay(worker *w, lane *l, bool brief) {
+  scheduler *s = w->scheduler;
+  if (w->lane != l || ++w->streak >= STREAK || peek(&w->executor.mail_count)) return false;
+  return (s->lane_count == 1 || (brief && !peek(&s->has_priorities))) && takes_new_runs(w);
+}
+
+/* Where it can, one hold of the lock and one reading of the clock end a run and start the next. */
+static fiber *settle(worker *w, slice *last) {
+  fiber *f = last->fiber;
+  lane *l = f->run->lane;
+  plan *p = f->run->plan;
+  executor_mark_slice(&w->executor, NULL);
+  pool_set_nimble(&w->scheduler->pool, w, true);
+  nanos now = clock_monotonic(l->clock);
+  bool brief = !l->clock && now - w->slice_began < BRIEF;
+  if (peek(&p->brief) != brief) post(&p->brief, brief);
+
+  lane_lock(l);
+  l->now = w->slice_began = now;
+  attempt_settle(last);
+  if (last->status != SCHED_RUNNING) {
+    free(w->spare);
+    w->spare = f;
+  }
+  f = may_stay(w, l, brief) ? take(w, l) : NULL;
+  lane_unlock(l);
+  clock_drop(l->clock);
+  return f;
+}
+
+fiber *dispatch_next(worker *w, slice *last) {
+  pool *p = &w->scheduler->pool;
+  fiber *f = last->fiber ? settle(w, last) : NULL;
+  if (!f && !(f = find(w))) return NULL;
+  w->worked = true;
+  w->worked_beside_others |= peek(&p->count) - peek(&p->idle_count) > 1;
+  if ((!peek(&f->run->plan->brief) && pool_set_nimble(p, w, false)) || w->rested)
+    pool_review(w->scheduler);
+  w->rested = false;
+  executor_mark_slice(&w->executor, f);
+  return f;
+}
+
+void dispatch_block(fiber *f, nanos wake_at) {
+  lane *l = f->run->lane;
+  lane_lock(l);
+  attempt_settle(&(slice){.fiber = f, .status = SCHED_RUNNING, .wake_at = wake_at});
+  lane_unlock(l);
+  clock_drop(l->clock);
+  while (!executor_take_fiber(f)) executor_wait(f->executor, NEVER);
+  attempt_unpark(f);
+}

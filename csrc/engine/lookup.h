@@ -1,0 +1,33 @@
+/* Finds jobs, tasks and history, here and in the store; the rest is declared in addon/addon.h.
+ * Any thread, with no lock held. Each waits for the store. */
+#ifndef SCHED_ENGINE_LOOKUP_H
+#define SCHED_ENGINE_LOOKUP_H
+
+#include <string.h>
+
+#include "engine/run.h"
+
+/* Records that are references: to a `run` or to a `task`. */
+bool lookup_jobs(scheduler *s, const sched_filter *filter, sched_records *out, failure *why);
+bool lookup_tasks(scheduler *s, sched_records *out, failure *why);
+void lookup_clear_jobs(sched_records *jobs);
+void lookup_clear_tasks(sched_records *tasks);
+/* Only this process's named tasks. It does not wait. */
+bool lookup_named_tasks(scheduler *s, sched_records *out);
+
+/* Newest first. */
+bool lookup_task_history(task *t, sched_records *out, failure *why);
+
+static inline bool filter_matches(const char *wanted, const char *text) {
+  return !wanted || (text && strcmp(wanted, text) == 0);
+}
+
+/* Under the lock: by id, name and owner. */
+static inline bool filter_matches_job(const sched_filter *filter, const run *job) {
+  const run_extra *extra = job->extra;
+  return !job->task && !job->stored && filter_matches(filter->name, job->plan->name) &&
+         filter_matches(filter->owner, extra ? extra->owner : NULL) &&
+         filter_matches(filter->id, extra ? extra->id : NULL);
+}
+
+#endif

@@ -1,0 +1,134 @@
+/* Finding tasks. */
+#include <stdlib.h>
+
+#include "engine/lookup.h"
+#include "engine/mirror.h"
+#include "engine/scheduler.h"
+#include "engine/task.h"
+
+static task **tasks_in(const sched_records *records) {
+  return records->items;
+}
+
+void lookup_clear_tasks(sched_records *tasks) {
+  for (size_t i = 0; i < tasks->count; i++) sched_task_release(tasks_in(tasks)[i]);
+  free(tasks->items);
+  *tasks = (sched_records){0};
+}
+
+static bool add(sched_records *out, task *t) {
+  task **place = sched_records_add(out, sizeof t);
+  if (place) sched_task_retain(*place = t);
+  return place != NULL;
+}
+
+static int by_name(const void *a, const void *b) {
+  return strcmp((*(task *const *)a)->plan->name, (*(task *const *)b)->plan->name);
+}
+
+static void sort_by_name(sched_records *tasks) {
+  if (tasks->count) qsort(tasks->items, tasks->count, sizeof(task *), by_name);
+}
+
+bool lookup_named_tasks(scheduler *s, sched_records *out) {
+  bool listed = true;
+  size_t cursor = 0;
+  pthread_mutex_lock(&s->names_lock);
+  for (task *t; listed && (t = map_next(&s->names, &cursor));) listed = add(out, t);
+  pthread_mutex_unlock(&s->names_lock);
+  sort_by_name(out);
+  return listed;
+}
+
+static task *find_named(scheduler *s, const char *name) {
+  pthread_mutex_lock(&s->names_lock);
+  task *t = map_get(&s->names, name, strlen(name));
+  if (t) sched_task_retain(t);
+  pthread_mutex_unlock(&s->names_lock);
+  return t;
+}
+
+static bool add_unnamed(scheduler *s, const sched_filter *filter, sched_records *out) {
+  bool listed = true;
+  for (lane *l = s->lanes; l < s->lanes + s->lane_count; l++) {
+    lane_lock(l);
+    list_each(item, &l->tasks) {
+      task *t = container_of(item, task, peers);
+      if (!listed || (int64_t)out->count >= filter->limit) break;
+      if (!t->named && !t->ended && filter_matches(filter->name, t->plan->name))
+        listed = add(out, t);
+    }
+    lane_unlock(l);
+  }
+  return listed;
+}
+
+/* A stand-in for a stored task that is not declared here. */
+static task *stand_in(scheduler *s, const sched_task_info *info, failure *why) {
+  task_spec spec = {.timing = timing_new(info->trigger), .named = true, .stored = true};
+  spec.timing.period = info->period;
+  spec.timing.expression = info->expression;
+  spec.timing.zone = info->zone;
+  spec.timing.dialect = info->dialect;
+  plan *p = mirror_plan(s, info->name, why);
+  task *t = p ? task_new(p, &spec, why) : NULL;
+  plan_release(p);
+  return t;
+}
+
+/* Brings the declared stored tasks up to date, and adds stand-ins for the others. */
+static bool add_stored(scheduler *s, const char *name, sched_records *out, failure *why) {
+  sched_records infos = {0};
+  sched_filter filter = {.name = name, .status = -1, .limit = SCHED_UNLIMITED};
+  bool listed = !s->store || s->store->methods->list_tasks(s->store, &filter, &infos, why);
+  for (size_t i = 0; listed && i < infos.count; i++) {
+    const sched_task_info *info = &infos.tasks[i];
+    task *t = find_named(s, info->name);
+    if (!t && info->ended && !name) continue;
+    if (!t) listed = (t = stand_in(s, info, why)) && (add(out, t) || out_of_memory(why));
+    if (!t) break;
+    if (t->stored) sched_store_observe_task(t, NULL, info->next, info->paused, info->ended);
+    sched_task_release(t);
+  }
+  sched_tasks_clear(&infos);
+  return listed;
+}
+
+static bool list_tasks(scheduler *s, const sched_filter *filter, sched_records *out, failure *why) {
+  if (!add_stored(s, filter->name, out, why)) return false;
+  bool listed = true;
+  if (filter->name) {
+    task *t = find_named(s, filter->name);
+    if (t) listed = add(out, t);
+    if (t) sched_task_release(t);
+  } else {
+    listed = lookup_named_tasks(s, out);
+  }
+  return (listed && add_unnamed(s, filter, out)) || out_of_memory(why);
+}
+
+bool lookup_tasks(scheduler *s, sched_records *out, failure *why) {
+  return list_tasks(s, &(sched_filter){.limit = SCHED_UNLIMITED}, out, why);
+}
+
+bool sched_list_tasks(scheduler *s, const sched_filter *filter, sched_records *out, failure *why) {
+  sched_records tasks = {0};
+  bool listed = list_tasks(s, filter, &tasks, why);
+  for (size_t i = 0; listed && i < tasks.count && (int64_t)i < filter->limit; i++) {
+    sched_task_info *info = sched_records_add(out, sizeof *info);
+    listed = (info && task_read(tasks_in(&tasks)[i], info)) || out_of_memory(why);
+  }
+  lookup_clear_tasks(&tasks);
+  return listed;
+}
+
+task *sched_find_task(scheduler *s, const char *name, failure *why) {
+  task *t = find_named(s, name);
+  if (t) return t;
+  sched_records found = {0};
+  bool looked = add_stored(s, name, &found, why);
+  if (looked && found.count) sched_task_retain(t = tasks_in(&found)[0]);
+  if (looked && !t) sched_describe_failure(why, "not_found", "there is no task named '%s'", name);
+  lookup_clear_tasks(&found);
+  return t;
+}

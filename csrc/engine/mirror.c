@@ -1,0 +1,168 @@
+#include "engine/mirror.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "engine/event.h"
+#include "engine/random.h"
+#include "engine/scheduler.h"
+
+plan *mirror_plan(scheduler *s, const char *name, failure *why) {
+  return plan_new(s, &(plan_spec){.name = name, .policy = policy_new()}, why);
+}
+
+static void unregister(scheduler *s, run *job) {
+  map_remove(&s->jobs, job->extra->id, strlen(job->extra->id));
+  s->mirror_count--;
+  job_forget(job);
+  sched_run_release(job);
+}
+
+void mirrors_sweep(scheduler *s, bool all) {
+  list unused;
+  list_init(&unused);
+  size_t cursor = 0;
+  for (run *job; (job = map_next(&s->jobs, &cursor));)
+    if (job->stored && job->stage == RUN_AWAY && (all || atomic_load(&job->references) == 1))
+      list_append(&unused, &job->place);
+  for (list *item; (item = list_shift(&unused));) unregister(s, container_of(item, run, place));
+  s->mirrors_after_sweep = s->mirror_count;
+}
+
+static bool enregister(scheduler *s, run *job) {
+  if (s->mirror_count > 2 * s->mirrors_after_sweep + 1024) mirrors_sweep(s, false);
+  if (!map_put(&s->jobs, job->extra->id, strlen(job->extra->id), job)) return false;
+  s->mirror_count++;
+  sched_run_retain(job);
+  job->kept = true;
+  plan_add_user(job->plan);
+  job->submitted = job->last.due = lane_wall(job->lane);
+  return true;
+}
+
+/* A stored job's id sorts by the time of its submit; 72 random bits follow. */
+static void make_id(char id[SCHED_ID_SIZE]) {
+  static _Atomic int64_t latest;
+  int64_t now = clock_wall(NULL) / MICROSECOND, before = atomic_load(&latest), stamp;
+  do stamp = now > before ? now : before + 1;
+  while (!atomic_compare_exchange_weak(&latest, &before, stamp));
+  snprintf(id, SCHED_ID_SIZE, "%014" PRIx64 "%02x%016" PRIx64, (uint64_t)stamp << 8 >> 8,
+           (unsigned)(random_bits() & 0xFF), random_bits());
+}
+
+bool mirrors_submit(const job_spec *spec, size_t count, const value *inputs, run **jobs,
+                    failure *why) {
+  scheduler *s = spec->plan->scheduler;
+  lane *l = s->lanes;
+  for (size_t i = 0; i < count; i++) {
+    make_id(jobs[i]->extra->id);
+    jobs[i]->extra->own_handlers = spec->own_handlers;
+  }
+  /* They are known by id first: the store may claim them before its submit returns. */
+  size_t known = 0;
+  lane_lock(l);
+  bool accepted = scheduler_accepts(s, why);
+  while (accepted && known < count && (accepted = enregister(s, jobs[known]) || out_of_memory(why)))
+    known++;
+  lane_unlock(l);
+
+  sched_submission submission = {spec->plan->name, spec->owner, spec->given, spec->delay,
+                                 spec->at,         count,       jobs,        inputs,
+                                 spec->need_count, spec->needs};
+  accepted = accepted && s->store->methods->submit(s->store, &submission, why);
+  if (accepted && !spec->own_handlers) return true;
+  lane_lock(l);
+  for (size_t i = 0; i < known; i++) {
+    if (accepted)
+      run_tell_store(jobs[i], SCHED_WATCHED);
+    else if (map_get(&s->jobs, jobs[i]->extra->id, strlen(jobs[i]->extra->id)))
+      unregister(s, jobs[i]);
+  }
+  lane_unlock(l);
+  return accepted;
+}
+
+static run *mirror_new(scheduler *s, const char *id, const char *name, const char *owner) {
+  definition *d = map_get(&s->definitions, name, strlen(name));
+  failure why;
+  plan *p = d && d->plan ? plan_retain(d->plan) : mirror_plan(s, name, &why);
+  run *job = p ? run_new(s->lanes, p, NULL, true) : NULL;
+  plan_release(p);
+  if (!job) return NULL;
+  bool copied = true;
+  snprintf(job->extra->id, SCHED_ID_SIZE, "%s", id);
+  job->extra->owner = text_copy(owner, &copied);
+  if (copied && (scheduler_closed(s) || enregister(s, job))) return job;
+  sched_run_release(job);
+  return NULL;
+}
+
+run *sched_store_job(scheduler *s, const char *id, const char *name, const char *owner) {
+  lane_lock(s->lanes);
+  run *job = map_get(&s->jobs, id, strlen(id));
+  if (job)
+    sched_run_retain(job);
+  else
+    job = mirror_new(s, id, name, owner);
+  lane_unlock(s->lanes);
+  return job;
+}
+
+const char *sched_store_job_id(const run *job) {
+  return job->extra->id;
+}
+
+static void replace_text(char **place, const char *text) {
+  free(*place);
+  *place = text_copy(text, &(bool){true});
+}
+
+static void observe_outcome(run *job, const sched_job_info *info) {
+  const sched_outcome *outcome = &info->outcome;
+  const char *traceback = outcome->traceback;
+  value_release(job->values);
+  fault_release(job->last.fault);
+  job->values = value_retain(outcome->values);
+  job->submitted = info->submitted;
+  job->started = info->started;
+  job->last = (entry){.due = info->due,
+                      .ended = info->finished,
+                      .extent = 1,
+                      .attempt = (uint32_t)info->attempt,
+                      .status = (uint8_t)outcome->status,
+                      .reason = (uint8_t)outcome->reason,
+                      .attempted = info->started != NEVER && info->finished != NEVER};
+  if (job->last.attempted) job->last.extent = info->finished - info->started;
+  if (outcome->error)
+    job->last.fault = fault_new(outcome->error, strlen(outcome->error), traceback,
+                                traceback ? strlen(traceback) : 0);
+}
+
+static void observe(run *job, const sched_job_info *info) {
+  run_extra *extra = job->extra;
+  sched_status status = info->outcome.status;
+  bool had_ended = status_is_final(run_status(job));
+  /* Of an outcome that it has seen, this node may know more than the store: the value raised. */
+  if (status != run_status(job) || !had_ended || info->attempt != job->last.attempt)
+    observe_outcome(job, info);
+  replace_text(&extra->node, info->node);
+  replace_text(&extra->progress.message, info->progress.message);
+  extra->progress.processed = info->progress.processed;
+  extra->progress.total = info->progress.total;
+  extra->remote_cancelling = info->cancelling;
+  if (status_is_final(status) && !had_ended && extra->own_handlers) events_of_remote_outcome(job);
+  run_set_status(job, status);
+  if (!status_is_final(status))
+    job_unshelve(job);
+  else if (!had_ended)
+    job_left(job);
+}
+
+void sched_store_observe(run *job, const sched_job_info *info) {
+  lane_lock(job->lane);
+  if (job->stage == RUN_AWAY && run_status(job) != SCHED_DONE) observe(job, info);
+  lane_unlock(job->lane);
+}

@@ -1,0 +1,78 @@
+/* What to run and how: all that the runs of a task, a definition or a submit have in common.
+ * Any thread may hold a plan. Its body and anchor go only under the lock of its runs' lane. */
+#ifndef SCHED_ENGINE_PLAN_H
+#define SCHED_ENGINE_PLAN_H
+
+#include "base/failure.h"
+#include "base/references.h"
+#include "engine/home.h"
+#include "engine/run_queue.h"
+
+typedef struct plan {
+  references references;
+  bool main;          /* the body is in the anchor, and runs at home */
+  bool has_body;      /* false where only other nodes have the code */
+  atomic_bool brief;  /* its latest slice was over sooner than a thread could be woken */
+  atomic_bool warned; /* of a result that cannot be copied */
+  scheduler *scheduler;
+  value body;
+  anchor *anchor;
+  int64_t users; /* of the anchor */
+  struct definition *definition;
+  struct guard *guard;
+  sched_policy policy;
+  char name[];
+} plan;
+
+/* Lives as long as its scheduler, under the first lane's lock. */
+typedef struct definition {
+  plan *plan; /* NULL once the scheduler has closed */
+  gate gate;
+  sched_counts counts;
+  char name[];
+} definition;
+
+/* All of it is borrowed. */
+typedef struct plan_spec {
+  const char *name;
+  bool main, has_body;
+  value body;
+  anchor *anchor;
+  definition *definition;
+  sched_policy policy;
+} plan_spec;
+
+sched_policy policy_new(void);
+/* Lays the given fields of `over` on `policy`. */
+void policy_merge(sched_policy *policy, const sched_policy *over);
+/* The wait before the attempt that follows so many failures, without jitter. */
+nanos policy_backoff(const sched_retry *retry, int64_t failures);
+
+plan *plan_new(scheduler *s, const plan_spec *spec, failure *why);
+/* Under the lock: a spec that would make the same plan. */
+plan_spec plan_read(const plan *p);
+void plan_free(plan *p);
+
+static inline plan *plan_retain(plan *p) {
+  references_add(&p->references);
+  return p;
+}
+
+static inline void plan_release(plan *p) {
+  if (p && references_drop(&p->references)) plan_free(p);
+}
+
+/* Handlers often capture their own task or job, which is a cycle that Lua cannot see. So the anchor
+ * goes with the last user that could still run, not with the last reference. */
+static inline void plan_add_user(plan *p) {
+  if (p->anchor) p->users++;
+}
+
+void plan_remove_user(plan *p);
+
+/* These take the first lane's lock. Defining waits for the store. */
+bool definition_add(plan *p, int64_t concurrency, failure *why);
+/* A new reference to its plan, or NULL. `spec`, if given, gets references of its own. */
+plan *definition_find(scheduler *s, const char *name, plan_spec *spec);
+
+#endif

@@ -1,0 +1,274 @@
+#include "engine/pool.h"
+
+#include <stdlib.h>
+
+#include "engine/scheduler.h"
+#include "engine/thread.h"
+
+#define RETIRE_AFTER (3 * SECOND)
+
+void pool_init(pool *p, int min, int max, void (*work)(worker *)) {
+  p->min = min;
+  p->max = max;
+  p->processors = system_processors();
+  p->work = work;
+  p->led_until = NEVER;
+  pthread_mutex_init(&p->lock, NULL);
+  list_init(&p->workers);
+  list_init(&p->idle);
+}
+
+static void free_worker(worker *w) {
+  pthread_mutex_destroy(&w->executor.lock);
+  free(w->spare);
+  free(w);
+}
+
+static void uncount(pool *p, worker *w) {
+  if (w->counted) atomic_fetch_sub(&p->count, 1);
+  w->counted = false;
+}
+
+static void *worker_main(void *argument) {
+  worker *w = argument;
+  scheduler *s = w->scheduler;
+  thread_enter("sched-worker");
+  s->pool.work(w);
+  pthread_mutex_lock(&s->pool.lock);
+  executor_close(&w->executor);
+  w->exited = true;
+  if (w->abandoned) {
+    list_remove(&w->peers);
+    free_worker(w);
+  }
+  pthread_mutex_unlock(&s->pool.lock);
+  keeper_call_for_tidying(s);
+  scheduler_drop(s);
+  return NULL;
+}
+
+static bool start_worker(scheduler *s, failure *why) {
+  worker *w = calloc(1, sizeof *w);
+  if (!(w ? executor_open(&w->executor, why) : out_of_memory(why))) {
+    free(w);
+    return false;
+  }
+  w->scheduler = s;
+  w->counted = w->worked = true;
+  list_init(&w->idle);
+  scheduler_hold(s);
+  if (!thread_start(&w->thread, worker_main, w, why)) {
+    scheduler_drop(s);
+    executor_close(&w->executor);
+    free_worker(w);
+    return false;
+  }
+  list_append(&s->pool.workers, &w->peers);
+  atomic_fetch_add(&s->pool.count, 1);
+  return true;
+}
+
+static bool grow(scheduler *s, int64_t count, failure *why) {
+  pool *p = &s->pool;
+  p->shared_at = real_monotonic();
+  for (int64_t started = 0; started < count && peek(&p->count) < p->max; started++)
+    if (!start_worker(s, why)) return started > 0;
+  return true;
+}
+
+bool pool_grow(scheduler *s, int count, failure *why) {
+  pthread_mutex_lock(&s->pool.lock);
+  bool grown = grow(s, count, why);
+  pthread_mutex_unlock(&s->pool.lock);
+  return grown;
+}
+
+/* From here on it counts as nimble, so that one piece of work does not wake two. */
+static void end_rest(pool *p, worker *w) {
+  if (list_empty(&w->idle)) return;
+  list_remove(&w->idle);
+  pool_set_nimble(p, w, true);
+  atomic_fetch_sub(&p->idle_count, 1);
+}
+
+/* New work may block, so it goes to the worker that has the fewest runs to hold up. */
+static bool wake_one(pool *p) {
+  worker *best = NULL;
+  list_each(item, &p->idle) {
+    worker *w = container_of(item, worker, idle);
+    if (!best || peek(&w->executor.parked) < peek(&best->executor.parked)) best = w;
+    if (!peek(&best->executor.parked)) break;
+  }
+  if (!best) return false;
+  end_rest(p, best);
+  waker_wake(&best->executor.waker);
+  return true;
+}
+
+void pool_review(scheduler *s) {
+  pool *p = &s->pool;
+  outlook view = scheduler_outlook(s);
+  bool woke = false;
+  if (!atomic_load(&p->nimble) && atomic_load(&p->idle_count) &&
+      (view.ready || view.deadline < atomic_load(&p->led_until))) {
+    pthread_mutex_lock(&p->lock);
+    woke = wake_one(p);
+    pthread_mutex_unlock(&p->lock);
+  }
+  /* A worker that has rested makes its own review once it has found work. */
+  keeper_expect(s, view.ready && !woke && pool_can_help(p), view.deadline);
+}
+
+/* When the worker will have been superfluous for long enough, or NEVER. */
+static nanos retirement(pool *p, worker *w) {
+  if (peek(&w->executor.parked)) return NEVER;
+  if (peek(&p->closing) || !w->counted) return 0;
+  if (w->pinned || peek(&p->count) <= p->min) return NEVER;
+  return (peek(&p->count) > 1 ? nanos_min(w->idle_since, p->shared_at) : w->idle_since) +
+         RETIRE_AFTER;
+}
+
+/* Returns how long to sleep. */
+static nanos begin_rest(scheduler *s, worker *w, bool *has_work) {
+  pool *p = &s->pool;
+  list_insert_after(&p->idle, &w->idle);
+  atomic_fetch_add(&p->idle_count, 1);
+  pool_set_nimble(p, w, false);
+  outlook view = scheduler_outlook(s);
+  *has_work = view.ready;
+  if (view.deadline >= peek(&p->led_until)) return NEVER;
+  p->leader = w;
+  atomic_store(&p->led_until, view.deadline);
+  return view.deadline;
+}
+
+bool pool_rest(worker *w) {
+  scheduler *s = w->scheduler;
+  pool *p = &s->pool;
+  nanos now = real_monotonic();
+  pthread_mutex_lock(&p->lock);
+  if (w->worked) w->idle_since = now;
+  if (w->worked_beside_others) p->shared_at = now;
+  w->worked = w->worked_beside_others = false;
+  if (peek(&w->executor.stuck)) uncount(p, w);
+  nanos until = retirement(p, w);
+  bool stays = until > now, serves = stays && w->counted && !peek(&p->closing), has_work = false;
+  if (!stays) uncount(p, w);
+  if (serves) until = nanos_min(until, begin_rest(s, w, &has_work));
+  pthread_mutex_unlock(&p->lock);
+
+  if (!serves) {
+    pool_set_nimble(p, w, false);
+    pool_review(s);
+  }
+  if (stays && !has_work) executor_wait(&w->executor, until);
+  if (!serves) return stays;
+
+  pthread_mutex_lock(&p->lock);
+  bool called = list_empty(&w->idle) || peek(&w->executor.mail_count);
+  end_rest(p, w);
+  if (p->leader == w) {
+    p->leader = NULL;
+    atomic_store(&p->led_until, NEVER);
+  }
+  pthread_mutex_unlock(&p->lock);
+  w->rested = true;
+  w->eager = called && real_monotonic() - now < 4 * BRIEF;
+  return true;
+}
+
+void pool_relieve(scheduler *s, int64_t backlog, bool overdue) {
+  pool *p = &s->pool;
+  failure why;
+  pthread_mutex_lock(&p->lock);
+  int count = peek(&p->count), blocked = 0;
+  list_each(item, &p->workers) {
+    worker *w = container_of(item, worker, peers);
+    unsigned slices = peek(&w->executor.slices);
+    bool held_up = slices % 2 && slices == w->slices_seen;
+    if (held_up) pool_set_nimble(p, w, false);
+    blocked += held_up && w->counted;
+    w->slices_seen = slices;
+  }
+  if (backlog && (overdue || !count) && !wake_one(p)) {
+    /* More threads than processors help only while others are held up. Order matters more than
+     * speed on a virtual clock. */
+    if (blocked == count)
+      grow(s, nanos_min(backlog, count ? count : 1), &why);
+    else if (count - blocked < p->processors && !s->clock)
+      grow(s, 1, &why);
+  }
+  pthread_mutex_unlock(&p->lock);
+}
+
+static void join_exited(pool *p) {
+  for (;;) {
+    worker *found = NULL;
+    pthread_mutex_lock(&p->lock);
+    list_each(item, &p->workers) {
+      if (container_of(item, worker, peers)->exited) found = container_of(item, worker, peers);
+    }
+    if (found) list_remove(&found->peers);
+    pthread_mutex_unlock(&p->lock);
+    if (!found) return;
+    pthread_join(found->thread, NULL);
+    free_worker(found);
+  }
+}
+
+void pool_tidy(scheduler *s) {
+  pool *p = &s->pool;
+  join_exited(p);
+  failure why;
+  pthread_mutex_lock(&p->lock);
+  list_each(item, &p->workers) {
+    worker *w = container_of(item, worker, peers);
+    if (atomic_load(&w->executor.stuck)) uncount(p, w);
+  }
+  if (peek(&p->started) && !scheduler_stopping(s)) grow(s, p->min - peek(&p->count), &why);
+  pthread_mutex_unlock(&p->lock);
+}
+
+/* Those that still have a run are past waiting for. */
+static bool some_will_exit(pool *p) {
+  list_each(item, &p->workers) {
+    executor *e = &container_of(item, worker, peers)->executor;
+    if (peek(&e->slices) % 2 == 0 && !peek(&e->parked)) return true;
+  }
+  return false;
+}
+
+void pool_close(scheduler *s, nanos deadline) {
+  pool *p = &s->pool;
+  pthread_mutex_lock(&p->lock);
+  atomic_store(&p->closing, true);
+  list_each(item, &p->workers) waker_wake(&container_of(item, worker, peers)->executor.waker);
+  for (;;) {
+    bool any_exited = false;
+    list_each(item, &p->workers) any_exited |= container_of(item, worker, peers)->exited;
+    if (!any_exited && (!some_will_exit(p) || real_monotonic() >= deadline)) break;
+    pthread_mutex_unlock(&p->lock);
+    if (!any_exited) waker_sleep(&s->keeper.waker, deadline);
+    join_exited(p);
+    pthread_mutex_lock(&p->lock);
+  }
+  list_each(item, &p->workers) {
+    worker *w = container_of(item, worker, peers);
+    w->abandoned = true;
+    pthread_detach(w->thread);
+  }
+  pthread_mutex_unlock(&p->lock);
+}
+
+void pool_read_stats(pool *p, sched_stats *out) {
+  pthread_mutex_lock(&p->lock);
+  list_each(item, &p->workers) {
+    worker *w = container_of(item, worker, peers);
+    bool busy = peek(&w->executor.slices) % 2, stuck = peek(&w->executor.stuck);
+    out->stuck += busy && stuck;
+    out->busy += busy && !stuck;
+    out->workers += w->counted && !stuck;
+  }
+  pthread_mutex_unlock(&p->lock);
+  out->max_workers = p->max;
+}

@@ -1,0 +1,81 @@
+/* A scheduler's workers: how many there are, who sleeps, and who is woken. Takes its own lock,
+ * never under a lane's.
+ *
+ * One idle worker, the leader, sleeps until the next deadline and runs what is due itself. Nobody
+ * is woken while a worker is nimble: looking for work, or in a run that has been brief so far. If
+ * that run lingers after all, the keeper steps in within a tick. */
+#ifndef SCHED_ENGINE_POOL_H
+#define SCHED_ENGINE_POOL_H
+
+#include "engine/executor.h"
+#include "engine/lane.h"
+
+enum { MOST_WORKERS = 4096 };
+
+typedef struct worker {
+  executor executor;
+  scheduler *scheduler;
+  pthread_t thread;
+
+  /* Under the pool's lock. */
+  list peers, idle;
+  bool counted; /* false once it is stuck or retiring */
+  bool exited, abandoned;
+  unsigned slices_seen;
+
+  atomic_bool nimble; /* the keeper may take it away */
+
+  /* Its own. */
+  bool rested, eager, worked, worked_beside_others;
+  bool pinned; /* its state has schedulers, so it does not retire */
+  lane *lane;  /* that it is staying in */
+  int streak, mail_streak;
+  nanos slice_began, idle_since;
+  struct fiber *spare;
+} worker;
+
+typedef struct pool {
+  int min, max, processors;
+  void (*work)(worker *w); /* a worker's life, in the language that it runs */
+  atomic_bool started, closing;
+
+  _Alignas(CACHE_LINE) atomic_int nimble;
+  atomic_int count, idle_count;
+  _Atomic nanos led_until; /* when the leader wakes, or NEVER */
+
+  pthread_mutex_t lock;
+  list workers, idle; /* the latest to rest comes first, so that the others age */
+  worker *leader;
+  nanos shared_at; /* when two workers last had work at once */
+} pool;
+
+void pool_init(pool *p, int min, int max, void (*work)(worker *));
+/* Starts up to `count` workers. False if none would start. */
+bool pool_grow(scheduler *s, int count, failure *why);
+/* Any thread, after it has made work: wakes a worker or the keeper, if one is needed. */
+void pool_review(scheduler *s);
+/* Sleeps until there may be work. False if the worker is to exit. */
+bool pool_rest(worker *w);
+void pool_read_stats(pool *p, sched_stats *out);
+
+/* For the keeper. */
+
+/* Once a tick. `overdue` says that some of the `backlog` has waited for a whole one. */
+void pool_relieve(scheduler *s, int64_t backlog, bool overdue);
+/* Joins the workers that have exited, and writes off the stuck ones. */
+void pool_tidy(scheduler *s);
+/* Tells all to exit, and waits until the real `deadline` for those that can. */
+void pool_close(scheduler *s, nanos deadline);
+
+/* True if that changed it. */
+static inline bool pool_set_nimble(pool *p, worker *w, bool nimble) {
+  if (peek(&w->nimble) == nimble || atomic_exchange(&w->nimble, nimble) == nimble) return false;
+  atomic_fetch_add(&p->nimble, nimble ? 1 : -1);
+  return true;
+}
+
+static inline bool pool_can_help(pool *p) {
+  return atomic_load(&p->idle_count) || atomic_load(&p->count) < p->max;
+}
+
+#endif
