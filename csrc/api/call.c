@@ -1,0 +1,68 @@
+#include "api/call.h"
+
+#include <string.h>
+
+#include "vm/pause.h"
+
+static void clear(call *c) {
+  if (c->errand.perform) errand_join(&c->errand);
+  if (c->type && c->type->clear) c->type->clear(c);
+  c->type = NULL;
+  c->errand.perform = NULL;
+}
+
+static int collect(lua_State *L) {
+  clear(lua_touserdata(L, 1));
+  return 0;
+}
+
+void *call_new(lua_State *L, const call_type *type, size_t size) {
+  call *c = memset(lua_newuserdatauv(L, size, 0), 0, size);
+  if (luaL_newmetatable(L, "sched.call")) {
+    lua_pushcfunction(L, collect);
+    lua_setfield(L, -2, "__gc");
+  }
+  lua_setmetatable(L, -2);
+  c->type = type;
+  return c;
+}
+
+static void perform(errand *e) {
+  call *c = container_of(e, call, errand);
+  c->ok = c->type->perform(c);
+}
+
+static int reply(lua_State *L, int status, lua_KContext context) {
+  (void)status, (void)context;
+  call *c = lua_touserdata(L, -1);
+  while (atomic_load(&c->errand.under_way))
+    pause_once(L, vm_of(L), &(awaited){.deadline = NEVER, .errand = &c->errand}, reply);
+  if (!c->ok) {
+    clear(c);
+    if (!c->nil_if_not_found || !c->why.code || strcmp(c->why.code, "not_found") != 0)
+      return reply_failure(L, &c->why);
+    luaL_pushfail(L);
+    return 1;
+  }
+  int count = c->type->reply ? c->type->reply(L, c) : reply_verdict(L, true, NULL);
+  clear(c);
+  return count;
+}
+
+int call_finish(lua_State *L, bool waits) {
+  call *c = lua_touserdata(L, -1);
+  vm *v = waits ? vm_of(L) : NULL;
+  if (v && pause_can_park(L, v)) {
+    c->errand.perform = perform;
+    errand_send(&c->errand, v->now.clock);
+  } else {
+    perform(&c->errand);
+  }
+  return reply(L, LUA_OK, 0);
+}
+
+int call_reply_with_previous(lua_State *L, call *self) {
+  (void)self;
+  lua_pushvalue(L, -2);
+  return 1;
+}

@@ -1,0 +1,140 @@
+/* Declaring tasks, and defining names. */
+#include "api/call.h"
+#include "api/cron.h"
+#include "api/plans.h"
+#include "vm/copy.h"
+
+typedef struct declaration {
+  call call;
+  plan *plan;
+  task_spec spec;
+  int64_t concurrency;
+  handle *handle;
+} declaration;
+
+static void clear(call *c) {
+  declaration *d = (declaration *)c;
+  plan_release(d->plan);
+  value_release(d->spec.input);
+}
+
+static bool perform_declare(call *c) {
+  declaration *d = (declaration *)c;
+  return (d->handle->object = task_declare(d->plan, &d->spec, &c->why)) != NULL;
+}
+
+static void read_timing(const options *o, sched_timing *timing) {
+  option_duration(o, OPTION_initial_delay, &timing->initial_delay);
+  option_duration(o, OPTION_jitter, &timing->jitter);
+  option_instant(o, OPTION_starts, &timing->starts);
+  option_instant(o, OPTION_ends, &timing->ends);
+  option_positive_duration(o, OPTION_max_late, &timing->max_late);
+  option_count(o, OPTION_catch_up, 0, SCHED_UNLIMITED, &timing->catch_up);
+  option_count(o, OPTION_max_runs, 1, SCHED_UNLIMITED, &timing->max_runs);
+  option_count(o, OPTION_max_failures, 1, SCHED_UNLIMITED, &timing->max_failures);
+  option_text(o, OPTION_zone, &timing->zone);
+  option_text(o, OPTION_dialect, &timing->dialect);
+  int except = option_at(o, OPTION_except);
+  if (except) timing->except = api_cron_except(o->L, except);
+  if (timing->starts != NEVER && timing->ends < timing->starts)
+    luaL_error(o->L, "option 'ends' is earlier than option 'starts'");
+}
+
+static sched_timing check_trigger(lua_State *L, const scheduler *s, sched_trigger trigger) {
+  static const char *const what[] = {"the period", "the pause", "the cron expression", "the wait",
+                                     "the time"};
+  sched_timing timing = timing_new(trigger);
+  if (trigger == SCHED_CRON) {
+    timing.expression = check_text(L, 2, what[trigger]);
+    timing.zone = s->zone;
+    timing.dialect = s->dialect;
+  } else {
+    timing.period = (trigger == SCHED_AT ? check_instant : check_duration)(L, 2, what[trigger]);
+  }
+  return timing;
+}
+
+static bool prepare(plan_draft *draft, const options *o, plan **p, value *input, failure *why) {
+  int at = o->at[OPTION_input];
+  return (*p = plan_draft_make(draft, why)) && (!at || copy_out(o->L, at, 1, "input", input, why));
+}
+
+static int declare(lua_State *L, sched_trigger trigger) {
+  scheduler *s = scheduler_self(L);
+  task_spec spec = {.timing = check_trigger(L, s, trigger)};
+  lua_settop(L, 4);
+  options o;
+  options_read(L, 4, FOR_TASK | (trigger == SCHED_CRON ? FOR_CRON : 0), "a task's options", &o);
+  bool durable = true;
+  if (o.count) {
+    read_timing(&o, &spec.timing);
+    option_flag(&o, OPTION_durable, &durable);
+  }
+  plan_draft draft;
+  plan_draft_check(&draft, L, s, 3, &o, false);
+  /* A definition's plan is counted under the jobs' lock, which is not every task's. */
+  if (draft.definition) draft.shared = false;
+  spec.named = draft.name != NULL;
+  spec.stored = spec.named && durable && s->store;
+  spec.plain = !o.count;
+  handle *h = handle_new(L, &TASK_HANDLE);
+
+  if (spec.stored) {
+    static const call_type type = {perform_declare, call_reply_with_previous, clear};
+    declaration *d = call_new(L, &type, sizeof *d);
+    d->spec = spec;
+    d->handle = h;
+    if (prepare(&draft, &o, &d->plan, &d->spec.input, &d->call.why)) return call_finish(L, true);
+    return reply_failure(L, &d->call.why);
+  }
+  plan *p = NULL;
+  failure why;
+  if (prepare(&draft, &o, &p, &spec.input, &why)) h->object = task_declare(p, &spec, &why);
+  plan_release(p);
+  value_release(spec.input);
+  return h->object ? 1 : reply_failure(L, &why);
+}
+
+int api_rate(lua_State *L) {
+  return declare(L, SCHED_RATE);
+}
+
+int api_delay(lua_State *L) {
+  return declare(L, SCHED_DELAY);
+}
+
+int api_cron(lua_State *L) {
+  return declare(L, SCHED_CRON);
+}
+
+int api_after(lua_State *L) {
+  return declare(L, SCHED_AFTER);
+}
+
+int api_at(lua_State *L) {
+  return declare(L, SCHED_AT);
+}
+
+static bool perform_define(call *c) {
+  declaration *d = (declaration *)c;
+  return definition_add(d->plan, d->concurrency, &c->why);
+}
+
+int api_define(lua_State *L) {
+  static const call_type type = {perform_define, NULL, clear};
+  scheduler *s = scheduler_self(L);
+  const char *name = check_name(L, 2, "the name");
+  check_function(L, 3, "the body");
+  lua_settop(L, 4);
+  options o;
+  options_read(L, 4, FOR_DEFINITION, "a definition's options", &o);
+  plan_draft draft;
+  plan_draft_check(&draft, L, s, 3, &o, false);
+  draft.name = name;
+  draft.shared = false;
+  declaration *d = call_new(L, &type, sizeof *d);
+  d->concurrency = SCHED_UNLIMITED;
+  option_count(&o, OPTION_concurrency, 1, SCHED_UNLIMITED, &d->concurrency);
+  if (!(d->plan = plan_draft_make(&draft, &d->call.why))) return reply_failure(L, &d->call.why);
+  return call_finish(L, s->store != NULL);
+}

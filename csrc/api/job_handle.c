@@ -1,0 +1,185 @@
+/* The methods of a job. */
+#include <string.h>
+
+#include "api/call.h"
+#include "api/tables.h"
+#include "engine/job.h"
+#include "vm/auxiliary.h"
+#include "vm/fields.h"
+#include "vm/host.h"
+#include "vm/pause.h"
+#include "vm/stop.h"
+
+static run *job_self(lua_State *L) {
+  run *job = handle_self(L, &JOB_HANDLE);
+  check_process(L, job->lane->scheduler);
+  return job;
+}
+
+typedef struct job_call {
+  call call;
+  run *job;
+  sched_verb verb;
+  sched_job_info info;
+} job_call;
+
+static void clear(call *c) {
+  sched_job_info_clear(&((job_call *)c)->info);
+}
+
+static job_call *begin(lua_State *L, run *job, const call_type *type) {
+  job_call *c = call_new(L, type, sizeof *c);
+  c->job = job;
+  return c;
+}
+
+static bool perform_command(call *c) {
+  job_call *self = (job_call *)c;
+  return sched_command_job(self->job, self->verb, &c->why);
+}
+
+static int obey(lua_State *L, sched_verb verb) {
+  static const call_type type = {perform_command, NULL, NULL};
+  run *job = job_self(L);
+  failure why;
+  if (!job->stored) return reply_verdict(L, sched_command_job(job, verb, &why), &why);
+  begin(L, job, &type)->verb = verb;
+  return call_finish(L, true);
+}
+
+static int cancel(lua_State *L) {
+  return obey(L, SCHED_CANCEL);
+}
+
+static int retry(lua_State *L) {
+  return obey(L, SCHED_RETRY);
+}
+
+/* A stored job that cannot be refreshed still reads as it was last seen. */
+static bool perform_read(call *c) {
+  job_call *self = (job_call *)c;
+  sched_command_job(self->job, SCHED_REFRESH, &c->why);
+  return sched_read_job(self->job, &self->info) || out_of_memory(&c->why);
+}
+
+static int reply_info(lua_State *L, call *c) {
+  push_job_info(L, &((job_call *)c)->info);
+  return 1;
+}
+
+static int info(lua_State *L) {
+  static const call_type type = {perform_read, reply_info, clear};
+  return call_finish(L, begin(L, job_self(L), &type)->job->stored);
+}
+
+static int reply_status(lua_State *L, call *c) {
+  lua_pushstring(L, sched_status_names[((job_call *)c)->info.outcome.status]);
+  return 1;
+}
+
+static int status(lua_State *L) {
+  static const call_type type = {perform_read, reply_status, clear};
+  run *job = job_self(L);
+  if (job->stored && run_status(job) != SCHED_DONE)
+    return call_finish(L, begin(L, job, &type)->job->stored);
+  lua_pushstring(L, sched_status_names[run_status(job)]);
+  return 1;
+}
+
+static int push_outcome(lua_State *L, const sched_outcome *outcome) {
+  if (!status_is_final(outcome->status)) return reply_timeout(L);
+  lua_pushboolean(L, outcome->status == SCHED_DONE);
+  if (outcome->status == SCHED_DONE) return 1 + copy_in(L, outcome->values);
+  push_error(L, outcome->values, outcome->error);
+  lua_pushstring(L, sched_reason_names[outcome->reason]);
+  return 3;
+}
+
+static void run_handlers(lua_State *L, vm *v, run *job) {
+  if (!v->home || !pause_is_at_home(v, job) || !home_has_work(v->home, true)) return;
+  host_pump(L, v);
+  host_leave(v);
+}
+
+/* The outcome is read before the handlers run, as one of them may retry the job. 0 if somebody
+ * already has. */
+static int push_ending(lua_State *L, vm *v, run *job) {
+  static const call_type holder = {NULL, NULL, clear};
+  if (run_status(job) == SCHED_DONE) {
+    run_handlers(L, v, job);
+    return push_outcome(L, &(sched_outcome){.status = SCHED_DONE, .values = job->values});
+  }
+  job_call *c = begin(L, job, &holder);
+  if (!sched_read_job(job, &c->info)) return raise_out_of_memory(L);
+  if (!status_is_final(c->info.outcome.status)) return 0;
+  run_handlers(L, v, job);
+  return push_outcome(L, &c->info.outcome);
+}
+
+/* The stack has the job, the deadline, and whether it has waited yet. */
+static int keep_waiting(lua_State *L, int ignored, lua_KContext context) {
+  (void)ignored, (void)context;
+  vm *v = vm_of(L);
+  awaited what = {.deadline = lua_tointeger(L, 2), .job = handle_self(L, &JOB_HANDLE)};
+  for (;;) {
+    stop_check(L, v);
+    int count = status_is_final(run_status(what.job)) ? push_ending(L, v, what.job) : 0;
+    if (count) return count;
+    if (lua_gettop(L) > 2 && pause_expired(v, what.job, what.deadline)) return reply_timeout(L);
+    if (what.job->stored && scheduler_closed(what.job->lane->scheduler)) {
+      failure why;
+      sched_describe_failure(&why, "stopped",
+                             "the scheduler has been shut down; the job is stored");
+      return reply_failure(L, &why);
+    }
+    lua_settop(L, 3);
+    pause_once(L, v, &what, keep_waiting);
+  }
+}
+
+static int reply_glance(lua_State *L, call *c) {
+  job_call *self = (job_call *)c;
+  run_handlers(L, vm_of(L), self->job);
+  return push_outcome(L, &self->info.outcome);
+}
+
+static int wait_for_job(lua_State *L) {
+  static const call_type glance = {perform_read, reply_glance, clear};
+  run *job = job_self(L);
+  nanos timeout = optional_duration(L, 2, "the timeout", NEVER);
+  if (job->stored && !timeout) return call_finish(L, begin(L, job, &glance)->job->stored);
+  lua_settop(L, 1);
+  lua_pushinteger(L, timeout == NEVER ? NEVER : pause_deadline(vm_of(L), job, timeout));
+  return keep_waiting(L, LUA_OK, 0);
+}
+
+static void push_id(lua_State *L, const char *format) {
+  char id[SCHED_ID_SIZE];
+  if (!job_read_id(job_self(L), id)) raise_out_of_memory(L);
+  lua_pushfstring(L, format, id);
+}
+
+static int index_job(lua_State *L) {
+  const char *field = index_method(L);
+  if (field && strcmp(field, "id") == 0) push_id(L, "%s");
+  return 1;
+}
+
+static int to_string(lua_State *L) {
+  push_id(L, "sched.job: %s");
+  return 1;
+}
+
+static void retain(void *job) {
+  sched_run_retain(job);
+}
+
+static void release(void *job) {
+  sched_run_release(job);
+}
+
+static const luaL_Reg METHODS[] = {{"status", status}, {"info", info},         {"cancel", cancel},
+                                   {"retry", retry},   {"wait", wait_for_job}, {NULL, NULL}};
+static const luaL_Reg METAMETHODS[] = {
+    {"__index", index_job}, {"__tostring", to_string}, {NULL, NULL}};
+const handle_type JOB_HANDLE = {"sched.job", retain, release, METHODS, METAMETHODS};

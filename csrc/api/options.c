@@ -1,0 +1,154 @@
+#include "api/options.h"
+
+#include <string.h>
+
+#include "base/nearest.h"
+#include "engine/plan.h"
+
+#define OPTION_ROW(name, scopes) {#name, "option '" #name "'", scopes},
+static const struct {
+  const char *name, *label;
+  unsigned scopes;
+} known[OPTION_COUNT] = {OPTIONS(OPTION_ROW)};
+
+static int raise_unknown(lua_State *L, const char *key, unsigned scopes, const char *what) {
+  const char *names[OPTION_COUNT + 1] = {0};
+  for (int i = 0, count = 0; i < OPTION_COUNT; i++) {
+    if (known[i].scopes & scopes)
+      names[count++] = known[i].name;
+    else if (strcmp(known[i].name, key) == 0)
+      return luaL_error(L, "option '%s' does not belong in %s", key, what);
+  }
+  const char *nearest = nearest_name(key, names);
+  if (!nearest) return luaL_error(L, "unknown option '%s' in %s", key, what);
+  return luaL_error(L, "unknown option '%s' in %s: did you mean '%s'?", key, what, nearest);
+}
+
+static int find(lua_State *L, unsigned scopes, const char *what) {
+  if (lua_type(L, -2) != LUA_TSTRING)
+    return luaL_error(L, "every option needs a name, but %s has the key %s", what,
+                      luaL_tolstring(L, -2, NULL));
+  const char *key = check_text(L, -2, "an option's name");
+  for (int i = 0; i < OPTION_COUNT; i++)
+    if (known[i].scopes & scopes && *known[i].name == *key && strcmp(known[i].name, key) == 0)
+      return i;
+  return raise_unknown(L, key, scopes, what);
+}
+
+void options_read(lua_State *L, int index, unsigned scopes, const char *what, options *out) {
+  *out = (options){.L = L};
+  if (lua_isnoneornil(L, index)) return;
+  if (!lua_istable(L, index)) raise_wrong_type(L, index, what, "a table");
+  lua_pushnil(L);
+  while (lua_next(L, index)) {
+    luaL_checkstack(L, LUA_MINSTACK, NULL);
+    out->at[find(L, scopes, what)] = (uint8_t)(lua_gettop(L) - 1);
+    out->count++;
+    lua_insert(L, -2);
+  }
+}
+
+int option_at(const options *o, option which) {
+  return o->at[which] && lua_toboolean(o->L, o->at[which]) ? o->at[which] : 0;
+}
+
+const char *option_label(option which) {
+  return known[which].label;
+}
+
+bool option_flag(const options *o, option which, bool *out) {
+  int at = o->at[which];
+  if (at && !lua_isboolean(o->L, at))
+    raise_wrong_type(o->L, at, option_label(which), "true or false");
+  if (at) *out = lua_toboolean(o->L, at);
+  return at;
+}
+
+bool option_count(const options *o, option which, int64_t least, int64_t most, int64_t *out) {
+  int at = option_at(o, which);
+  if (at) *out = check_count(o->L, at, option_label(which), least, most);
+  return at;
+}
+
+bool option_duration(const options *o, option which, nanos *out) {
+  int at = option_at(o, which);
+  if (at) *out = check_duration(o->L, at, option_label(which));
+  return at;
+}
+
+bool option_positive_duration(const options *o, option which, nanos *out) {
+  bool given = option_duration(o, which, out);
+  if (given && !*out) luaL_error(o->L, "%s must be more than 0", option_label(which));
+  return given;
+}
+
+bool option_instant(const options *o, option which, nanos *out) {
+  int at = option_at(o, which);
+  if (at) *out = check_instant(o->L, at, option_label(which));
+  return at;
+}
+
+bool option_text(const options *o, option which, const char **out) {
+  int at = option_at(o, which);
+  if (at) *out = check_text(o->L, at, option_label(which));
+  return at;
+}
+
+bool option_name(const options *o, option which, const char **out) {
+  int at = option_at(o, which);
+  if (at && lua_isinteger(o->L, at)) lua_tostring(o->L, at);
+  if (at) *out = check_name(o->L, at, option_label(which));
+  return at;
+}
+
+static bool option_retry(const options *o, sched_retry *retry) {
+  lua_State *L = o->L;
+  int at = option_at(o, OPTION_retry);
+  if (!at || !lua_istable(L, at))
+    return option_count(o, OPTION_retry, 0, SCHED_UNLIMITED, &retry->times);
+  options inner;
+  options_read(L, at, FOR_RETRY, option_label(OPTION_retry), &inner);
+  if (!option_count(&inner, OPTION_times, 0, SCHED_UNLIMITED, &retry->times))
+    luaL_error(L, "option 'retry' needs 'times': how often to try again");
+  option_duration(&inner, OPTION_delay, &retry->delay);
+  /* A delay that was asked for is not cut short by a default. */
+  if (!option_duration(&inner, OPTION_max_delay, &retry->max_delay))
+    retry->max_delay = nanos_max(retry->max_delay, retry->delay);
+  option_duration(&inner, OPTION_jitter, &retry->jitter);
+  if ((at = option_at(&inner, OPTION_backoff)))
+    retry->backoff = check_choice(L, at, option_label(OPTION_backoff), sched_backoff_names);
+  return true;
+}
+
+sched_policy options_policy(const options *o) {
+  sched_policy p = policy_new();
+  if (!o->count) return p;
+  if (option_name(o, OPTION_guard, &p.guard)) p.given |= SCHED_GIVEN_GUARD;
+  if (option_positive_duration(o, OPTION_timeout, &p.timeout)) p.given |= SCHED_GIVEN_TIMEOUT;
+  if (option_positive_duration(o, OPTION_slow, &p.slow)) p.given |= SCHED_GIVEN_SLOW;
+  if (option_duration(o, OPTION_cancel_grace, &p.cancel_grace)) p.given |= SCHED_GIVEN_CANCEL_GRACE;
+  if (option_retry(o, &p.retry)) p.given |= SCHED_GIVEN_RETRY;
+  int64_t priority = 0;
+  if (option_count(o, OPTION_priority, INT32_MIN, INT32_MAX, &priority))
+    p.given |= SCHED_GIVEN_PRIORITY;
+  p.priority = (int32_t)priority;
+  int at = option_at(o, OPTION_overlap);
+  if (!at) return p;
+  p.overlap = 1 + check_choice(o->L, at, option_label(OPTION_overlap), sched_overlap_names + 1);
+  p.given |= SCHED_GIVEN_OVERLAP;
+  return p;
+}
+
+sched_filter options_filter(lua_State *L, int index) {
+  options o;
+  options_read(L, index, FOR_FILTER, "the filter", &o);
+  sched_filter filter = {.status = -1, .limit = SCHED_UNLIMITED};
+  option_name(&o, OPTION_name, &filter.name);
+  option_name(&o, OPTION_owner, &filter.owner);
+  option_count(&o, OPTION_limit, 0, SCHED_UNLIMITED, &filter.limit);
+  int at = option_at(&o, OPTION_status);
+  if (!at) return filter;
+  bool ok = lua_type(L, at) == LUA_TSTRING && strcmp(lua_tostring(L, at), "ok") == 0;
+  filter.status = ok ? SCHED_DONE : check_choice(L, at, "the status", sched_status_names);
+  return filter;
+}

@@ -1,0 +1,115 @@
+/* Tables of options. Every option is listed once, with the calls that take it. */
+#ifndef SCHED_API_OPTIONS_H
+#define SCHED_API_OPTIONS_H
+
+#include "addon/records.h"
+#include "api/arguments.h"
+
+typedef enum option_scope {
+  FOR_SCHEDULER = 1 << 0,
+  FOR_TASK = 1 << 1,
+  FOR_CRON = 1 << 2,
+  FOR_JOB = 1 << 3,
+  FOR_DEFINITION = 1 << 4,
+  FOR_WORKERS = 1 << 5,
+  FOR_KEEP = 1 << 6,
+  FOR_RETRY = 1 << 7,
+  FOR_FILTER = 1 << 8,
+  FOR_CANCEL = 1 << 9,
+  FOR_RUNS = FOR_TASK | FOR_JOB | FOR_DEFINITION,
+} option_scope;
+
+/* The handlers come first, in the order of an anchor's slots. */
+#define OPTIONS(X)                                                                                 \
+  X(on_success, FOR_SCHEDULER | FOR_RUNS)                                                          \
+  X(on_error, FOR_SCHEDULER | FOR_RUNS)                                                            \
+  X(on_give_up, FOR_SCHEDULER | FOR_RUNS)                                                          \
+  X(on_skip, FOR_SCHEDULER | FOR_RUNS)                                                             \
+  X(on_slow, FOR_SCHEDULER | FOR_RUNS)                                                             \
+  X(on_progress, FOR_SCHEDULER | FOR_RUNS)                                                         \
+  X(on_cancel, FOR_SCHEDULER | FOR_RUNS)                                                           \
+  X(on_stuck, FOR_SCHEDULER | FOR_RUNS)                                                            \
+  X(log, FOR_SCHEDULER)                                                                            \
+  X(name, FOR_SCHEDULER | FOR_TASK | FOR_JOB | FOR_FILTER)                                         \
+  X(main, FOR_RUNS)                                                                                \
+  X(guard, FOR_RUNS)                                                                               \
+  X(overlap, FOR_RUNS)                                                                             \
+  X(timeout, FOR_RUNS)                                                                             \
+  X(slow, FOR_RUNS)                                                                                \
+  X(cancel_grace, FOR_RUNS)                                                                        \
+  X(retry, FOR_RUNS)                                                                               \
+  X(priority, FOR_RUNS)                                                                            \
+  X(unchecked, FOR_RUNS)                                                                           \
+  X(input, FOR_TASK)                                                                               \
+  X(initial_delay, FOR_TASK)                                                                       \
+  X(jitter, FOR_TASK | FOR_RETRY)                                                                  \
+  X(starts, FOR_TASK)                                                                              \
+  X(ends, FOR_TASK)                                                                                \
+  X(max_runs, FOR_TASK)                                                                            \
+  X(catch_up, FOR_TASK)                                                                            \
+  X(max_late, FOR_TASK)                                                                            \
+  X(max_failures, FOR_TASK)                                                                        \
+  X(durable, FOR_TASK)                                                                             \
+  X(zone, FOR_SCHEDULER | FOR_CRON)                                                                \
+  X(dialect, FOR_SCHEDULER | FOR_CRON)                                                             \
+  X(except, FOR_CRON)                                                                              \
+  X(owner, FOR_JOB | FOR_FILTER)                                                                   \
+  X(delay, FOR_JOB | FOR_RETRY)                                                                    \
+  X(at, FOR_JOB)                                                                                   \
+  X(needs, FOR_JOB)                                                                                \
+  X(concurrency, FOR_SCHEDULER | FOR_DEFINITION)                                                   \
+  X(workers, FOR_SCHEDULER)                                                                        \
+  X(queue, FOR_SCHEDULER)                                                                          \
+  X(init, FOR_SCHEDULER)                                                                           \
+  X(max_memory, FOR_SCHEDULER)                                                                     \
+  X(clock, FOR_SCHEDULER)                                                                          \
+  X(store, FOR_SCHEDULER)                                                                          \
+  X(lease, FOR_SCHEDULER)                                                                          \
+  X(keep, FOR_SCHEDULER)                                                                           \
+  X(grace, FOR_SCHEDULER)                                                                          \
+  X(manual, FOR_SCHEDULER)                                                                         \
+  X(signals, FOR_SCHEDULER)                                                                        \
+  X(min, FOR_WORKERS)                                                                              \
+  X(max, FOR_WORKERS)                                                                              \
+  X(runs, FOR_KEEP)                                                                                \
+  X(jobs, FOR_KEEP)                                                                                \
+  X(age, FOR_KEEP)                                                                                 \
+  X(times, FOR_RETRY)                                                                              \
+  X(backoff, FOR_RETRY)                                                                            \
+  X(max_delay, FOR_RETRY)                                                                          \
+  X(status, FOR_FILTER)                                                                            \
+  X(limit, FOR_FILTER)                                                                             \
+  X(running, FOR_CANCEL)
+
+#define OPTION_CONSTANT(name, scopes) OPTION_##name,
+typedef enum option { OPTIONS(OPTION_CONSTANT) OPTION_COUNT } option;
+
+typedef struct options {
+  lua_State *L;
+  int count;
+  uint8_t at[OPTION_COUNT]; /* each value's place on the stack, or 0 */
+} options;
+
+/* Pushes the values of the table at `index`, which may be nil. `what` names the table. */
+void options_read(lua_State *L, int index, unsigned scopes, const char *what, options *out);
+
+/* Where the option is on the stack; 0 if it is absent, or false. */
+int option_at(const options *o, option which);
+/* "option 'name'" */
+const char *option_label(option which);
+
+/* Each is true if the option was given, and otherwise leaves `out` alone. */
+bool option_flag(const options *o, option which, bool *out);
+bool option_count(const options *o, option which, int64_t least, int64_t most, int64_t *out);
+bool option_duration(const options *o, option which, nanos *out);
+bool option_positive_duration(const options *o, option which, nanos *out);
+bool option_instant(const options *o, option which, nanos *out);
+bool option_text(const options *o, option which, const char **out);
+/* A whole number serves as a name too. */
+bool option_name(const options *o, option which, const char **out);
+
+/* The options that tasks and jobs share; its text stays on the stack. */
+sched_policy options_policy(const options *o);
+sched_filter options_filter(lua_State *L, int index);
+
+#endif

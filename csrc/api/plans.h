@@ -1,0 +1,40 @@
+/* From a body and its options to a plan. Checking may raise and making may not, so a caller does
+ * all else that may raise in between. */
+#ifndef SCHED_API_PLANS_H
+#define SCHED_API_PLANS_H
+
+#include "api/api.h"
+
+/* Handlers that are on the stack, on their way into an anchor. */
+typedef struct anchor_draft {
+  unsigned slots;
+  int key; /* in the registry, once anchor_draft_file has been called */
+} anchor_draft;
+
+/* If any handler is given, pushes a table of them, laid over the registry's table at `base`. */
+anchor_draft anchor_draft_new(const options *o, int base, unsigned base_slots);
+/* Moves the table at `index` to the registry. The last step that may raise. */
+void anchor_draft_file(lua_State *L, anchor_draft *draft, int index);
+/* NULL if memory ran out; then the key is free again. */
+anchor *anchor_draft_finish(lua_State *L, home *h, const anchor_draft *draft);
+
+typedef struct plan_draft {
+  lua_State *L;
+  vm *vm;
+  scheduler *scheduler;
+  int body, handlers;     /* places on the stack */
+  const char *definition; /* the name that was given as the body */
+  const char *name;
+  sched_policy policy;
+  anchor_draft anchor;
+  bool main, unchecked;
+  bool shared; /* its runs may use a plan that others use too */
+} plan_draft;
+
+/* `stored` allows a name that only other nodes define. */
+void plan_draft_check(plan_draft *d, lua_State *L, scheduler *s, int body, const options *o,
+                      bool stored);
+/* A new reference, or NULL. It may raise only before it has made anything. */
+plan *plan_draft_make(plan_draft *d, failure *why);
+
+#endif

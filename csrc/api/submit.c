@@ -1,0 +1,153 @@
+/* Submitting jobs. */
+#include <stdio.h>
+
+#include "api/call.h"
+#include "api/plans.h"
+#include "engine/job.h"
+#include "vm/copy.h"
+
+enum { BODY = 2, INPUT, OPTIONS_AT, MOST_AT_ONCE = 1 << 24 };
+
+/* The needs are kept alive by a table of their handles, on the stack. */
+static void read_needs(lua_State *L, int at, job_spec *spec) {
+  size_t count = check_list(L, at, "option 'needs'");
+  if (count > MOST_AT_ONCE) luaL_error(L, "option 'needs' has more than %d jobs", MOST_AT_ONCE);
+  run **needs = lua_newuserdatauv(L, count * sizeof(run *), 0);
+  lua_createtable(L, (int)count, 0);
+  for (size_t i = 0; i < count; i++) {
+    lua_rawgeti(L, at, (lua_Integer)i + 1);
+    const handle *h = handle_test(L, -1);
+    if (!h || h->type != &JOB_HANDLE)
+      luaL_error(L, "needs[%d] must be a job, not %s", (int)i + 1,
+                 h ? h->type->name : luaL_typename(L, -1));
+    else
+      needs[i] = h->object;
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  spec->needs = needs;
+  spec->need_count = count;
+}
+
+/* Returns whether the jobs are to be stored. */
+static bool check_submit(lua_State *L, plan_draft *draft, job_spec *spec) {
+  scheduler *s = scheduler_self(L);
+  lua_settop(L, OPTIONS_AT);
+  options o;
+  options_read(L, OPTIONS_AT, FOR_JOB, "a job's options", &o);
+  *spec = (job_spec){.at = NEVER};
+  bool stored = s->store && lua_type(L, BODY) == LUA_TSTRING;
+  if (o.count) {
+    option_name(&o, OPTION_owner, &spec->owner);
+    bool delayed = option_duration(&o, OPTION_delay, &spec->delay);
+    if (option_instant(&o, OPTION_at, &spec->at) && delayed)
+      luaL_error(L, "give option 'delay' or option 'at', not both");
+    if (option_at(&o, OPTION_needs)) read_needs(L, o.at[OPTION_needs], spec);
+    if (stored && option_at(&o, OPTION_name))
+      luaL_error(L, "a stored job goes by the name of its definition: leave out option 'name'");
+  }
+  plan_draft_check(draft, L, s, BODY, &o, stored);
+  spec->own_handlers = draft->anchor.slots != 0;
+  return stored;
+}
+
+typedef struct submission {
+  call call;
+  job_spec spec;
+  sched_policy given;
+  size_t count;
+  bool many;
+  run **jobs; /* in the same block, after the inputs */
+  value inputs[];
+} submission;
+
+static bool perform(call *c) {
+  submission *s = (submission *)c;
+  return jobs_submit(&s->spec, s->count, s->inputs, s->jobs, &c->why);
+}
+
+/* The list of empty handles is just below the call. */
+static int reply(lua_State *L, call *c) {
+  submission *s = (submission *)c;
+  for (size_t i = 0; i < s->count; i++) {
+    lua_rawgeti(L, -2, (lua_Integer)i + 1);
+    ((handle *)lua_touserdata(L, -1))->object = s->jobs[i];
+    s->jobs[i] = NULL;
+    if (!s->many) return 1;
+    lua_pop(L, 1);
+  }
+  lua_pushvalue(L, -2);
+  return 1;
+}
+
+static void clear(call *c) {
+  submission *s = (submission *)c;
+  plan_release(s->spec.plan);
+  for (size_t i = 0; i < s->count; i++) {
+    value_release(s->inputs[i]);
+    if (s->jobs[i]) sched_run_release(s->jobs[i]);
+  }
+}
+
+static bool copy_inputs(lua_State *L, submission *s, failure *why) {
+  if (!s->many) return copy_out(L, INPUT, 1, "input", s->inputs, why);
+  for (size_t i = 0; i < s->count; i++) {
+    lua_rawgeti(L, INPUT, (lua_Integer)i + 1);
+    bool copied = copy_out(L, lua_gettop(L), 1, "input", &s->inputs[i], why);
+    if (!copied) { /* again, now that the message is worth the trouble */
+      char root[32];
+      snprintf(root, sizeof root, "inputs[%zu]", i + 1);
+      copied = copy_out(L, lua_gettop(L), 1, root, &s->inputs[i], why);
+    }
+    lua_pop(L, 1);
+    if (!copied) return false;
+  }
+  return true;
+}
+
+/* The handles are made first: once the jobs are accepted, nothing may fail. */
+static int submit_by_call(lua_State *L, plan_draft *draft, const job_spec *spec, bool stored,
+                          bool many) {
+  static const call_type type = {perform, reply, clear};
+  size_t count = many ? check_list(L, INPUT, "the inputs") : 1;
+  if (count > MOST_AT_ONCE) return luaL_error(L, "there are more than %d inputs", MOST_AT_ONCE);
+  lua_createtable(L, (int)count, 0);
+  for (size_t i = 0; i < count; i++) {
+    handle_new(L, &JOB_HANDLE);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  submission *s = call_new(L, &type, sizeof *s + count * (sizeof(value) + sizeof(run *)));
+  s->spec = *spec;
+  s->given = draft->policy;
+  s->spec.given = stored ? &s->given : NULL;
+  s->many = many;
+  s->jobs = (run **)(void *)(s->inputs + count);
+  s->count = count;
+  failure *why = &s->call.why;
+  if (!(s->spec.plan = plan_draft_make(draft, why)) || !copy_inputs(L, s, why))
+    return reply_failure(L, why);
+  return call_finish(L, stored);
+}
+
+int api_submit(lua_State *L) {
+  plan_draft draft;
+  job_spec spec;
+  if (check_submit(L, &draft, &spec)) return submit_by_call(L, &draft, &spec, true, false);
+  handle *h = handle_new(L, &JOB_HANDLE);
+  failure why;
+  value input;
+  run *job = NULL;
+  if ((spec.plan = plan_draft_make(&draft, &why)) && copy_out(L, INPUT, 1, "input", &input, &why)) {
+    jobs_submit(&spec, 1, &input, &job, &why);
+    value_release(input);
+  }
+  plan_release(spec.plan);
+  h->object = job;
+  return job ? 1 : reply_failure(L, &why);
+}
+
+int api_submit_many(lua_State *L) {
+  plan_draft draft;
+  job_spec spec;
+  bool stored = check_submit(L, &draft, &spec);
+  return submit_by_call(L, &draft, &spec, stored, true);
+}

@@ -1,0 +1,127 @@
+#include "vm/host.h"
+
+#include <stdlib.h>
+
+#include "engine/thread.h"
+#include "vm/body.h"
+#include "vm/coroutines.h"
+#include "vm/handlers.h"
+#include "vm/stop.h"
+
+enum { STARTS_IN_A_TURN = 1024 };
+
+static void forget_key(void *L, int key) {
+  luaL_unref(L, LUA_REGISTRYINDEX, key);
+}
+
+void host_sweep(lua_State *L, vm *v) {
+  home_sweep(v->home, forget_key, L);
+}
+
+static bool deliver_events(lua_State *L, vm *v) {
+  long count = v->in_handler ? 0 : atomic_load(&v->home->event_count);
+  for (long i = 0; i < count; i++) handlers_deliver(L, v, home_take_event(v->home));
+  return count > 0;
+}
+
+static void run_slice(lua_State *L, vm *v, fiber *f) {
+  executor *e = &v->home->executor;
+  lane *l = f->run->lane;
+  slice last;
+  void *before = stop_enter_thread(v, e);
+  if (!v->worker) coroutines_replace(L, true);
+  executor_mark_slice(e, f);
+  body_run_slice(L, v, f, &last);
+  executor_mark_slice(e, NULL);
+  if (!v->worker) coroutines_replace(L, false);
+  stop_leave_thread(before);
+  atomic_store(&e->stuck, false);
+
+  lane_lock(l);
+  attempt_settle(&last);
+  lane_unlock(l);
+  clock_drop(l->clock);
+  if (last.status != SCHED_RUNNING) free(f);
+}
+
+static bool resume_woken(lua_State *L, vm *v, long count) {
+  fiber *f;
+  for (long i = 0; i < count && (f = executor_take_mail(&v->home->executor)); i++) {
+    attempt_unpark(f);
+    run_slice(L, v, f);
+  }
+  return count > 0;
+}
+
+static bool start_ready(lua_State *L, vm *v) {
+  int started = 0;
+  /* A rate task that has fallen behind is always ready, so a turn has a limit in time too. */
+  for (nanos until = NEVER; started < STARTS_IN_A_TURN && atomic_load(&v->home->has_ready);) {
+    nanos now = real_monotonic();
+    if (now > (until = nanos_min(until, now + MILLISECOND))) break;
+    fiber *f = malloc(sizeof *f);
+    if (!f || !home_begin_attempt(v->home, f)) {
+      free(f);
+      break;
+    }
+    run_slice(L, v, f);
+    started++;
+  }
+  return started > 0;
+}
+
+bool host_pump(lua_State *L, vm *v) {
+  home *h = v->home;
+  if (!lua_checkstack(L, 8)) return false;
+  host_sweep(L, v);
+  executor_glance(&h->executor);
+  if (!home_has_work(h, !v->in_handler)) return false;
+
+  /* On a worker, all this happens inside one of its own bodies. */
+  activity outer = v->now;
+  lua_State *running = peek(&v->running);
+  stop_follow(v, NULL);
+  v->now = (activity){0};
+  /* A body that waits for a job goes on only after the job's handlers. */
+  long woken = atomic_load(&h->executor.mail_count);
+  bool delivered = deliver_events(L, v);
+  bool ran = resume_woken(L, v, woken);
+  ran |= start_ready(L, v);
+  if (ran) deliver_events(L, v);
+  v->now = outer;
+  stop_follow(v, running);
+  return delivered || ran;
+}
+
+static bool spin(vm *v, run *job, nanos until) {
+  do {
+    if (job && status_is_final(run_status(job))) return true;
+    if (waker_woken(&v->home->executor.waker)) return false;
+    for (int i = 0; i < 4; i++) thread_relax();
+  } while (real_monotonic() < until);
+  return false;
+}
+
+bool host_doze(vm *v, run *job, nanos deadline) {
+  executor *e = &v->home->executor;
+  if (home_has_work(v->home, !v->in_handler)) return false;
+  nanos began = real_monotonic();
+  if (v->eager && spin(v, job, nanos_min(deadline, began + BRIEF))) return false;
+  /* A cancel of the body around this call would wake its worker, not this. */
+  if (v->now.fiber) deadline = nanos_min(deadline, began + 10 * MILLISECOND);
+  interest in_job = {.executor = e};
+  if (job) interest_in_job(&in_job, job);
+  bool interrupted = executor_wait(e, deadline);
+  interest_clear(&in_job);
+  nanos now = real_monotonic();
+  v->eager = v->processors > 1 && now < deadline && now - began < 4 * BRIEF;
+  return interrupted;
+}
+
+void host_leave(vm *v) {
+  home *h = v->home;
+  if (!peek(&h->foreign) || v->in_handler) return;
+  waker_disarm(&h->executor.waker);
+  if (home_has_work(h, true)) waker_wake(&h->executor.waker);
+  waker_arm(&h->executor.waker);
+}

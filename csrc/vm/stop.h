@@ -1,0 +1,31 @@
+/* Stops a cancelled body wherever it is in Lua code, and lets its clean-up finish.
+ *
+ * Once its grace is over, a hook raises an error at every instruction that is not inside a __close
+ * metamethod, so no pcall can hold it back. Setting a hook is safe only on the body's own thread;
+ * a signal from that thread's CPU timer does it, so that code pays nothing until then. Without such
+ * timers a hook stands by all the time. Only the thread that runs the state calls these. */
+#ifndef SCHED_VM_STOP_H
+#define SCHED_VM_STOP_H
+
+#include "vm/state.h"
+
+/* After copy_open. */
+void stop_open(void);
+void stop_close(vm *v);
+void stop_attach(vm *v, executor *e);
+void stop_detach(executor *e);
+
+/* Before this thread runs attempts of `v`. Returns what stop_leave_thread needs after them. */
+void *stop_enter_thread(vm *v, executor *e);
+void stop_leave_thread(void *before);
+
+/* `L` is about to run for the current attempt, or to go on. NULL when none does. */
+void stop_follow(vm *v, lua_State *L);
+
+/* For calls that wait: raises if the attempt is cancelled, except in clean-up. */
+void stop_check(lua_State *L, vm *v);
+
+/* The C function at the bottom of a body's coroutine, which calls its second slot protected. */
+int body_main(lua_State *L);
+
+#endif
