@@ -5,7 +5,6 @@ postgres_MODULE := sched/store/postgres
 postgres_SOURCES = $(store_SOURCES) csrc/store/postgres.c
 postgres_PKGS := libpq jansson
 postgres_LIBS = $(call package_libs,$(postgres_PKGS)) -ldl
-postgres_LUA := lua/sched/store/postgresql.lua
 postgres_DEBS := libpq-dev libjansson-dev
 
 test_DEBS += postgresql lua-socket util-linux

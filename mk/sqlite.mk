@@ -1,7 +1,8 @@
 # The store on SQLite. Each back end links its own copy of the store's rules.
 
 store_SOURCES = $(filter-out csrc/store/sqlite.c csrc/store/postgres.c,$(wildcard csrc/store/*.c)) \
-  $(wildcard csrc/json/*.c) csrc/base/map.c
+  $(wildcard csrc/json/*.c) csrc/base/map.c \
+  $(patsubst %,csrc/engine/%.c,random system_linux system_posix thread waker)
 
 ADDONS += sqlite
 sqlite_MODULE := sched/store/sqlite

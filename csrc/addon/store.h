@@ -20,7 +20,7 @@ typedef struct sched_store sched_store;
 /* Jobs to be stored together. All of it is borrowed. */
 typedef struct sched_submission {
   const char *name, *owner;
-  const sched_policy *policy; /* `given` marks what the submit itself set */
+  const sched_policy *policy; /* what the submit itself set, and the priority in force */
   nanos delay, at;            /* 0 and NEVER if absent */
   size_t count;
   run *const *jobs; /* they have their ids already */
@@ -35,6 +35,18 @@ typedef enum sched_notice {
   SCHED_PROGRESSED,      /* not repeated until sched_store_progress has been called */
   SCHED_ATTEMPT_ENDED,   /* once for each sched_store_start; see sched_store_attempt */
 } sched_notice;
+
+/* What the store says of a task. Its text is borrowed. */
+typedef struct sched_task_state {
+  sched_timing timing; /* in force, which a reschedule may have changed */
+  nanos next;
+  int64_t runs; /* that count against `max_runs` */
+  bool paused, ended, running;
+} sched_task_state;
+
+/* It may take the core's locks, but must not wait for the store. False stops the listing. */
+typedef bool sched_task_visitor(void *context, const char *name, const sched_task_state *,
+                                failure *);
 
 typedef struct sched_store_methods {
   /* These wait for the database, on a caller's thread that holds no lock. After `close` they
@@ -52,7 +64,9 @@ typedef struct sched_store_methods {
   bool (*command_job)(sched_store *, run *, sched_verb, failure *);
   bool (*command_task)(sched_store *, task *, const char *name, sched_command *, failure *);
   bool (*list_jobs)(sched_store *, const sched_filter *, sched_records *, failure *);
-  bool (*list_tasks)(sched_store *, const sched_filter *, sched_records *, failure *);
+  /* Visits the task of that name, or with NULL all of them. */
+  bool (*list_tasks)(sched_store *, const char *name, sched_task_visitor *, void *context,
+                     failure *);
   bool (*list_history)(sched_store *, const sched_filter *, sched_records *, failure *);
 
   /* Whether a job's result can be stored; it does no I/O. */
@@ -100,6 +114,8 @@ SCHED_EXPORT run *sched_store_task_run(task *t, int64_t id);
 SCHED_EXPORT void sched_store_disown(run *r);
 /* A stored job's id; it lives as long as the job. */
 SCHED_EXPORT const char *sched_store_job_id(const run *job);
+/* As this node last saw it. Takes no lock. */
+SCHED_EXPORT sched_status sched_store_job_status(run *job);
 /* SCHED_NOTE_SIZE bytes, aligned and at first zero, that are the store's to use. */
 enum { SCHED_NOTE_SIZE = 64 };
 SCHED_EXPORT void *sched_store_note(run *r);
@@ -119,6 +135,8 @@ typedef struct sched_claim {
 SCHED_EXPORT bool sched_store_start(run *r, const sched_claim *claim);
 /* Stops an attempt that has not ended. SCHED_ATTEMPT_ENDED follows as usual. */
 SCHED_EXPORT void sched_store_cancel(run *r, sched_reason reason);
+/* Ends an attempt as a shutdown would, if it is still waiting for a worker. */
+SCHED_EXPORT void sched_store_withdraw(run *r);
 /* The caller frees `out->message`. */
 SCHED_EXPORT void sched_store_progress(run *r, sched_progress *out);
 
@@ -135,14 +153,18 @@ SCHED_EXPORT void sched_store_attempt(run *r, sched_attempt *out);
 SCHED_EXPORT void sched_store_confirm(run *r);
 /* The outcome was refused, as the claim had passed on. The run is with the store again. */
 SCHED_EXPORT void sched_store_revoke(run *r);
-/* What the store says of a job. Ignored while an attempt is here, or is being recorded. */
-SCHED_EXPORT void sched_store_observe(run *job, const sched_job_info *info);
+/* Counts the times that this node has heard from the store about a job. Takes no lock. */
+SCHED_EXPORT uint64_t sched_store_observations(scheduler *s);
+/* What the store says of a job; `read_after` is that count from before it was asked. Ignored while
+ * an attempt is here, or is being recorded. Also ignored, and false, if the node has heard of the
+ * job meanwhile. */
+SCHED_EXPORT bool sched_store_observe(run *job, const sched_job_info *info, uint64_t read_after);
 
 /* Tasks. */
 
-/* `schedule` gives the period or expression in force, which a reschedule may have changed. */
-SCHED_EXPORT void sched_store_observe_task(task *t, const sched_timing *schedule, nanos next,
-                                           bool paused, bool ended);
+SCHED_EXPORT void sched_store_observe_task(task *t, const sched_task_state *stored);
+/* False once this node has let go of the task's code. */
+SCHED_EXPORT bool sched_store_can_run(task *t);
 /* Counts and reports due times that this node skipped or missed, the first at `due`. */
 SCHED_EXPORT void sched_store_pass_over(task *t, sched_status status, sched_reason reason,
                                         nanos due, int64_t count);
@@ -171,7 +193,5 @@ SCHED_EXPORT nanos sched_schedule_step(const sched_schedule *schedule, nanos due
  * `busy` says that an earlier run is still going. */
 SCHED_EXPORT int64_t sched_schedule_catch_up(const sched_schedule *schedule, nanos first,
                                              int64_t count, bool busy, nanos now);
-/* In English, for the caller to free; NULL if memory ran out. */
-SCHED_EXPORT char *sched_schedule_describe(const sched_schedule *schedule);
 
 #endif

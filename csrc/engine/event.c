@@ -133,8 +133,16 @@ void events_of_remote_outcome(run *r) {
   event e = draft(r);
   e.values = r->values;
   e.common_handlers = NULL;
+  if (e.entry.reason == SCHED_REASON_OVERLAP) e.entry.status = SCHED_SKIPPED;
   if (e.entry.status != SCHED_FAILED || heard(&e, 1U << EVENT_ERROR | 1U << EVENT_GIVE_UP))
     send_outcome(r->lane, &e, true);
+}
+
+bool event_of_remote_progress(run *r) {
+  event e = draft(r);
+  e.common_handlers = NULL;
+  e.entry = (entry){.due = r->last.due, .attempt = r->last.attempt, .status = SCHED_RUNNING};
+  return heard(&e, 1U << EVENT_PROGRESS) && send(r->lane, &e, EVENT_PROGRESS, false);
 }
 
 bool event_of_attempt(fiber *f, event_type type) {

@@ -118,20 +118,21 @@ static run *find_known(scheduler *s, const char *id) {
   return job;
 }
 
-static run *mirror_of(scheduler *s, const sched_job_info *info) {
+static run *mirror_of(scheduler *s, const sched_job_info *info, uint64_t read_after) {
   run *job = sched_store_job(s, info->id, info->name, info->owner);
-  if (job) sched_store_observe(job, info);
+  if (job) sched_store_observe(job, info, read_after);
   return job;
 }
 
 bool lookup_jobs(scheduler *s, const sched_filter *filter, sched_records *out, failure *why) {
   if (!s->store) return list_own(s, filter, out) || out_of_memory(why);
   sched_records infos = {0};
+  uint64_t read_after = sched_store_observations(s);
   bool listed = sched_list_jobs(s, filter, &infos, why);
   for (size_t i = 0; listed && i < infos.count; i++) {
     const sched_job_info *info = &infos.jobs[i];
     run **place = sched_records_add(out, sizeof *place);
-    if (place) *place = info->durable ? mirror_of(s, info) : find_known(s, info->id);
+    if (place) *place = info->durable ? mirror_of(s, info, read_after) : find_known(s, info->id);
     if (!place || (!*place && info->durable)) listed = out_of_memory(why);
     if (place && !*place) out->count--;
   }

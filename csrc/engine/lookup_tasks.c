@@ -64,34 +64,36 @@ static bool add_unnamed(scheduler *s, const sched_filter *filter, sched_records 
 }
 
 /* A stand-in for a stored task that is not declared here. */
-static task *stand_in(scheduler *s, const sched_task_info *info, failure *why) {
-  task_spec spec = {.timing = timing_new(info->trigger), .named = true, .stored = true};
-  spec.timing.period = info->period;
-  spec.timing.expression = info->expression;
-  spec.timing.zone = info->zone;
-  spec.timing.dialect = info->dialect;
-  plan *p = mirror_plan(s, info->name, why);
+static task *stand_in(scheduler *s, const char *name, const sched_timing *timing, failure *why) {
+  task_spec spec = {.timing = *timing, .named = true, .stored = true};
+  plan *p = mirror_plan(s, name, why);
   task *t = p ? task_new(p, &spec, why) : NULL;
   plan_release(p);
   return t;
 }
 
+typedef struct stored_listing {
+  scheduler *scheduler;
+  sched_records *stand_ins;
+  bool with_ended;
+} stored_listing;
+
+static bool visit_stored(void *context, const char *name, const sched_task_state *stored,
+                         failure *why) {
+  const stored_listing *listing = context;
+  task *t = find_named(listing->scheduler, name);
+  if (!t && stored->ended && !listing->with_ended) return true;
+  bool listed = t || ((t = stand_in(listing->scheduler, name, &stored->timing, why)) &&
+                      (add(listing->stand_ins, t) || out_of_memory(why)));
+  if (t && t->stored) sched_store_observe_task(t, stored);
+  if (t) sched_task_release(t);
+  return listed;
+}
+
 /* Brings the declared stored tasks up to date, and adds stand-ins for the others. */
 static bool add_stored(scheduler *s, const char *name, sched_records *out, failure *why) {
-  sched_records infos = {0};
-  sched_filter filter = {.name = name, .status = -1, .limit = SCHED_UNLIMITED};
-  bool listed = !s->store || s->store->methods->list_tasks(s->store, &filter, &infos, why);
-  for (size_t i = 0; listed && i < infos.count; i++) {
-    const sched_task_info *info = &infos.tasks[i];
-    task *t = find_named(s, info->name);
-    if (!t && info->ended && !name) continue;
-    if (!t) listed = (t = stand_in(s, info, why)) && (add(out, t) || out_of_memory(why));
-    if (!t) break;
-    if (t->stored) sched_store_observe_task(t, NULL, info->next, info->paused, info->ended);
-    sched_task_release(t);
-  }
-  sched_tasks_clear(&infos);
-  return listed;
+  stored_listing listing = {s, out, name != NULL};
+  return !s->store || s->store->methods->list_tasks(s->store, name, visit_stored, &listing, why);
 }
 
 static bool list_tasks(scheduler *s, const sched_filter *filter, sched_records *out, failure *why) {

@@ -1,6 +1,7 @@
 #include "engine/mirror.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,8 +70,10 @@ bool mirrors_submit(const job_spec *spec, size_t count, const value *inputs, run
     known++;
   lane_unlock(l);
 
-  sched_submission submission = {spec->plan->name, spec->owner, spec->given, spec->delay,
-                                 spec->at,         count,       jobs,        inputs,
+  sched_policy policy = *spec->given;
+  policy.priority = spec->plan->policy.priority;
+  sched_submission submission = {spec->plan->name, spec->owner, &policy, spec->delay,
+                                 spec->at,         count,       jobs,    inputs,
                                  spec->need_count, spec->needs};
   accepted = accepted && s->store->methods->submit(s->store, &submission, why);
   if (accepted && !spec->own_handlers) return true;
@@ -141,6 +144,23 @@ static void observe_outcome(run *job, const sched_job_info *info) {
                                 traceback ? strlen(traceback) : 0);
 }
 
+static bool same_number(double a, double b) {
+  return a == b || (isnan(a) && isnan(b));
+}
+
+static void observe_progress(run *job, const sched_progress *now) {
+  run_extra *extra = job->extra;
+  sched_progress *known = &extra->progress;
+  if (same_number(known->processed, now->processed) && same_number(known->total, now->total) &&
+      (!now->message || (known->message && strcmp(known->message, now->message) == 0)))
+    return;
+  replace_text(&known->message, now->message);
+  known->processed = now->processed;
+  known->total = now->total;
+  if (extra->own_handlers && !extra->progress_queued)
+    extra->progress_queued = event_of_remote_progress(job);
+}
+
 static void observe(run *job, const sched_job_info *info) {
   run_extra *extra = job->extra;
   sched_status status = info->outcome.status;
@@ -149,11 +169,11 @@ static void observe(run *job, const sched_job_info *info) {
   if (status != run_status(job) || !had_ended || info->attempt != job->last.attempt)
     observe_outcome(job, info);
   replace_text(&extra->node, info->node);
-  replace_text(&extra->progress.message, info->progress.message);
-  extra->progress.processed = info->progress.processed;
-  extra->progress.total = info->progress.total;
+  observe_progress(job, &info->progress);
   extra->remote_cancelling = info->cancelling;
   if (status_is_final(status) && !had_ended && extra->own_handlers) events_of_remote_outcome(job);
+  if (had_ended && !status_is_final(status) && extra->own_handlers)
+    run_tell_store(job, SCHED_WATCHED);
   run_set_status(job, status);
   if (!status_is_final(status))
     job_unshelve(job);
@@ -161,8 +181,25 @@ static void observe(run *job, const sched_job_info *info) {
     job_left(job);
 }
 
-void sched_store_observe(run *job, const sched_job_info *info) {
+sched_status sched_store_job_status(run *job) {
+  return run_status(job);
+}
+
+uint64_t sched_store_observations(scheduler *s) {
+  return atomic_load(&s->observations);
+}
+
+void mirror_heard_of(run *r) {
+  r->extra->heard_of = atomic_fetch_add(&r->lane->scheduler->observations, 1) + 1;
+}
+
+bool sched_store_observe(run *job, const sched_job_info *info, uint64_t read_after) {
   lane_lock(job->lane);
-  if (job->stage == RUN_AWAY && run_status(job) != SCHED_DONE) observe(job, info);
+  bool fresh = job->extra->heard_of <= read_after;
+  if (fresh && job->stage == RUN_AWAY && run_status(job) != SCHED_DONE) {
+    mirror_heard_of(job);
+    observe(job, info);
+  }
   lane_unlock(job->lane);
+  return fresh;
 }

@@ -53,6 +53,7 @@ typedef struct run_extra {
   need *needs;
   size_t need_count, unmet_needs;
   nanos retry_after;
+  uint64_t heard_of;                 /* the count of observations, when the store last told of it */
   _Alignas(max_align_t) char note[]; /* SCHED_NOTE_SIZE bytes, if stored */
 } run_extra;
 

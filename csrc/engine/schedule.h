@@ -25,5 +25,7 @@ static inline bool schedule_follows_wall(const sched_schedule *schedule) {
 
 /* Whether a backward step of the wall clock is a correction, after which times come again. */
 bool schedule_repeats_after(const sched_schedule *schedule, nanos step);
+/* In English, for the caller to free; NULL if memory ran out. */
+char *sched_schedule_describe(const sched_schedule *schedule);
 
 #endif

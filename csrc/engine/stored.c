@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "engine/job.h"
+#include "engine/mirror.h"
 #include "engine/outcome.h"
 #include "engine/scheduler.h"
 #include "engine/task.h"
@@ -122,6 +123,12 @@ void sched_store_cancel(run *r, sched_reason reason) {
   lane_unlock(r->lane);
 }
 
+void sched_store_withdraw(run *r) {
+  lane_lock(r->lane);
+  if (r->stage == RUN_READY) run_cancel(r, SCHED_REASON_SHUTDOWN);
+  lane_unlock(r->lane);
+}
+
 void sched_store_progress(run *r, sched_progress *out) {
   lane_lock(r->lane);
   r->extra->progress_noticed = false;
@@ -147,6 +154,7 @@ static void end_recording(run *r, bool committed) {
   lane *l = r->lane;
   lane_lock(l);
   l->recording_count--;
+  mirror_heard_of(r);
   if (committed)
     outcome_announce(r, r->extra->retry_after);
   else
@@ -168,25 +176,33 @@ static bool same_schedule(const sched_timing *a, const sched_timing *b) {
                                    : a->period == b->period);
 }
 
-void sched_store_observe_task(task *t, const sched_timing *timing, nanos next, bool paused,
-                              bool ended) {
+void sched_store_observe_task(task *t, const sched_task_state *stored) {
   task_state *state = t->state;
   lane_lock(task_lane(t));
   sched_schedule schedule;
   failure why;
-  if (timing && !same_schedule(timing, &state->schedule.timing) &&
-      schedule_init(&schedule, timing, &why)) {
+  if (!same_schedule(&stored->timing, &state->schedule.timing) &&
+      schedule_init(&schedule, &stored->timing, &why)) {
     schedule_clear(&state->schedule);
     state->schedule = schedule;
   }
-  state->next = next;
-  state->paused = paused;
+  state->next = stored->next;
+  state->runs_made = stored->runs;
+  state->paused = stored->paused;
+  state->runs_somewhere = stored->running;
   if (!t->plan->has_body)
-    t->ended = ended;
-  else if (ended)
+    t->ended = stored->ended;
+  else if (stored->ended)
     task_end(t, SCHED_REASON_NONE);
   task_advance(t);
   lane_unlock(task_lane(t));
+}
+
+bool sched_store_can_run(task *t) {
+  lane_lock(task_lane(t));
+  bool kept = t->kept;
+  lane_unlock(task_lane(t));
+  return kept;
 }
 
 void sched_store_pass_over(task *t, sched_status status, sched_reason reason, nanos due,

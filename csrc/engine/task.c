@@ -175,7 +175,7 @@ void task_retire(task *t) {
   scheduler *s = l->scheduler;
   if (t->shelf != TASK_LISTED) return;
   list_remove(&t->peers);
-  bool has_history = t->state && t->state->history.count;
+  bool has_history = t->stored || (t->state && t->state->history.count);
   if (t->cancelled || !has_history || scheduler_stopping(s)) task_forget(t);
   if (!has_history) {
     t->shelf = TASK_UNLISTED;

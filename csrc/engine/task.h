@@ -15,7 +15,8 @@ typedef struct task_state {
   int64_t backlog;
   int64_t runs_made, failures_in_a_row;
   bool paused;
-  bool brief; /* its latest run was over at once */
+  bool runs_somewhere; /* as the store last said */
+  bool brief;          /* its latest run was over at once */
   history history;
   value input;
   sched_counts counts;

@@ -43,7 +43,7 @@ static bool read_info(task *t, sched_task_info *out) {
       .durable = t->stored,
       .paused = state && state->paused,
       .ended = t->ended,
-      .running = state && is_running(state),
+      .running = state && (state->runs_somewhere || is_running(state)),
       .declared = t->plan->has_body,
       .next = state ? state->next : t->timer.deadline + task_lane(t)->offset,
       .counts = state ? state->counts : NO_COUNTS};

@@ -81,6 +81,7 @@ static size_t find_lanes(picking *p, run_kind kind, lane **lanes) {
   for (; names; names = names->next) {
     const ability *able = map_get(abilities, names->at[0].text, names->at[0].length);
     if (!able || (st->settings.manual && !able->triggered)) continue;
+    if (able->task && !sched_store_can_run(able->task)) continue;
     int64_t room = room_under(p->t, able->concurrency, able->name);
     lane *l = room > 0 ? db_alloc(p->t->db, sizeof *l) : NULL;
     if (!l) continue;
@@ -158,7 +159,10 @@ static bool must_wait_here(const picking *p, const taking *row, bool suspect) {
 /* False if the guard is held, and the row has been dealt with as its policy says. */
 static bool enter_guard(picking *p, taking *row, const sched_policy *policy) {
   database *db = p->t->db;
-  const char *guard = policy->overlap == SCHED_OVERLAP_ALLOW ? NULL : policy->guard;
+  const char *guard = policy->guard;
+  /* A retry is the same run, so it neither skips itself nor replaces those that came after it. */
+  bool is_retry = row->failures && policy->overlap != SCHED_OVERLAP_ALLOW;
+  sched_overlap overlap = is_retry ? SCHED_OVERLAP_QUEUE : policy->overlap;
   /* It was woken for a guard that its definition no longer names. */
   if (row->key.guard && (!guard || strcmp(guard, row->key.guard) != 0))
     guard_release(p->t, row->key.guard);
@@ -167,13 +171,15 @@ static bool enter_guard(picking *p, taking *row, const sched_policy *policy) {
   row->key.guard = guard;
   if (!db_be_alone(db)) return false;
   write_claims(p);
-  db_row *holders = db_query(db, SELECT_RUN_KEY "WHERE " IS_HELD " AND guard = $1", db_text(guard));
-  if (holders && policy->overlap == SCHED_OVERLAP_SKIP) {
+  db_row *holders = NULL;
+  if (overlap != SCHED_OVERLAP_ALLOW)
+    holders = db_query(db, SELECT_RUN_KEY "WHERE " IS_HELD " AND guard = $1", db_text(guard));
+  if (holders && overlap == SCHED_OVERLAP_SKIP) {
     turn_away(p, row, SCHED_SKIPPED, SCHED_REASON_OVERLAP);
     return false;
   }
   set_state(p, row->key, holders ? "guarded" : "ready", row->next_try);
-  if (policy->overlap == SCHED_OVERLAP_REPLACE) runs_cancel(p->t, holders, SCHED_REASON_REPLACED);
+  if (overlap == SCHED_OVERLAP_REPLACE) runs_cancel(p->t, holders, SCHED_REASON_REPLACED);
   return !holders;
 }
 
@@ -219,7 +225,7 @@ static void judge(picking *p, lane *from) {
   sched_policy policy = able->policy;
   policy.given = 0;
   decode_policy(t->db, at[OPTIONS], &policy);
-  if (at[PRIORITY].integer && able->kind == KIND_JOB) {
+  if (at[PRIORITY].integer && at[PRIORITY].integer != policy.priority) {
     policy.priority = (int32_t)at[PRIORITY].integer;
     policy.given |= SCHED_GIVEN_PRIORITY;
   }
@@ -227,7 +233,7 @@ static void judge(picking *p, lane *from) {
 
   if (row.next_try > t->now && row.next_try > at[SUBMITTED].integer) {
     postpone(p, row.key, row.next_try); /* another program inserted it for later */
-  } else if (row.attempt == 1 && t->now - row.next_try > able->max_late) {
+  } else if (!row.failures && t->now - row.next_try > able->max_late) {
     turn_away(p, &row, SCHED_MISSED, SCHED_REASON_MAX_LATE);
   } else if (must_wait_here(p, &row, at[SUSPECT].integer)) {
     postpone(p, row.key, t->now + POSTPONEMENT);

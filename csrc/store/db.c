@@ -4,7 +4,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum { BLOCK_SIZE = 32 * 1024, SHORTEST_LIST = 4 };
 
@@ -183,10 +182,4 @@ void db_close(database *db) {
 
 nanos db_lock_patience(const database *db) {
   return nanos_min(nanos_max(db->lease / 2, 2 * SECOND), 10 * SECOND);
-}
-
-nanos db_monotonic(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * SECOND + now.tv_nsec;
 }

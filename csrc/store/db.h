@@ -15,7 +15,7 @@
 
 #include "base/failure.h"
 #include "base/map.h"
-#include "time/nanos.h"
+#include "engine/clock.h"
 
 typedef enum db_type { DB_TEXT, DB_BYTES, DB_INTEGER, DB_REAL } db_type;
 
@@ -174,6 +174,5 @@ db_row *db_add_row(database *db, size_t columns);
 void db_disconnect(database *db);
 /* How long to wait for another's lock. */
 nanos db_lock_patience(const database *db);
-nanos db_monotonic(void);
 
 #endif

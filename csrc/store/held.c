@@ -6,6 +6,7 @@
 #include "store/codec.h"
 
 enum { MOST_AHEAD = 4000 };
+#define LONGEST_WAIT_IN_LINE (500 * MILLISECOND)
 
 claim *held_new(const taking *taken, const char *node) {
   const run_key *key = &taken->key;
@@ -74,6 +75,7 @@ static bool decode(claim *c, const char *what, db_value json, value *out) {
 void held_start(turn *now, const taking *taken) {
   store *st = now->t.st;
   claim *c = taken->claim;
+  c->taken = now->began;
   list_remove(&c->link);
   list_append(&st->keeper.held, &c->link);
   sched_claim attempt = {.policy = taken->policy.given ? &taken->policy : NULL,
@@ -99,16 +101,7 @@ void held_settle(store *st, claim *c, bool committed, bool goes_on) {
   keeper *k = &st->keeper;
   list_remove(&c->unsaved);
   if (c->run) set_claim(st, c, false);
-  if (c->run && !c->never_given) {
-    pthread_mutex_lock(&st->mirror_lock);
-    if (committed)
-      sched_store_confirm(c->run);
-    else
-      sched_store_revoke(c->run);
-    note_of(c->run)->over = !goes_on;
-    note_of(c->run)->updated = ++st->updates;
-    pthread_mutex_unlock(&st->mirror_lock);
-  }
+  if (c->run && !c->never_given) (committed ? sched_store_confirm : sched_store_revoke)(c->run);
   k->wants_look = true;
   if (c->run && c->kind == KIND_TASK && (goes_on || c->never_given)) {
     list_remove(&c->link);
@@ -136,6 +129,18 @@ void held_stop_exclusive(store *st) {
     if (!c->ended && (c->kind == KIND_TASK || c->guard || c->limited))
       sched_store_cancel(c->run, SCHED_REASON_LEASE);
   }
+}
+
+nanos held_withdraw_stale(store *st, nanos now) {
+  keeper *k = &st->keeper;
+  if (k->waiting == 0) return NEVER;
+  if (now < k->next_withdrawal) return k->next_withdrawal;
+  list_each(item, &k->held) {
+    claim *c = container_of(item, claim, link);
+    if (now - c->taken < LONGEST_WAIT_IN_LINE) break;
+    if (!c->marked && !c->started && !c->ended) sched_store_withdraw(c->run);
+  }
+  return k->next_withdrawal = now + LONGEST_WAIT_IN_LINE;
 }
 
 /* A node claims ahead about as much as it has got through in the last moment. Attempts that still

@@ -18,6 +18,9 @@ void held_stop_exclusive(store *st);
 /* Stops counting a task's run that rested here. */
 void held_forget_resting(claim *c);
 
+/* Gives back what was claimed ahead, and then got stuck behind long attempts. Returns when to be
+ * called again. */
+nanos held_withdraw_stale(store *st, nanos now);
 /* How many more claims the workers can use, and how many of those they would begin at once. */
 int64_t held_appetite(store *st, int64_t *free_workers);
 

@@ -1,12 +1,8 @@
 #include "store/keeper.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <unistd.h>
 
+#include "engine/thread.h"
 #include "store/held.h"
 #include "store/watch.h"
 
@@ -16,14 +12,13 @@
 #define FIRST_BACK_OFF (50 * MILLISECOND)
 #define LONGEST_BACK_OFF (5 * SECOND)
 #define TIME_TO_CLOSE (2 * SECOND)
-#define STACK_SIZE (4 << 20) /* for deeply nested values */
 
 /* Under `lock`. */
 static void stir(store *st, bool urgent) {
-  if (st->closing_by != NEVER && !urgent) return;
+  if (st->closing_by != NEVER) return;
   st->stirred = true;
-  if (!st->busy && st->closing_by == NEVER) sched_store_busy(st->s, st->busy = true);
-  if (urgent && st->asleep) st->asleep = write(st->wake_pipe[1], "", 1) != 1;
+  if (!st->busy) sched_store_busy(st->s, st->busy = true);
+  if (urgent) waker_wake(&st->waker);
 }
 
 void keeper_tell(store *st, unsigned news) {
@@ -123,7 +118,7 @@ static void gather(store *st) {
   st->stirred = false;
   pthread_mutex_unlock(&st->lock);
 
-  count_starts(k, starts, db_monotonic());
+  count_starts(k, starts, real_monotonic());
   learn_abilities(k);
   list_each(item, &lost) held_settle(st, container_of(item, claim, unsaved), false, true);
 }
@@ -142,7 +137,7 @@ static void read_progress(keeper *k) {
 
 static void check_lease(store *st) {
   keeper *k = &st->keeper;
-  if (!*k->node || k->lapsed || db_monotonic() < k->renewed + st->settings.lease) return;
+  if (!*k->node || k->lapsed || real_monotonic() < k->renewed + st->settings.lease) return;
   k->lapsed = true;
   held_stop_exclusive(st);
 }
@@ -150,7 +145,7 @@ static void check_lease(store *st) {
 static bool keep_waiting(void *context) {
   store *st = context;
   check_lease(st);
-  return db_monotonic() < st->closing_by;
+  return real_monotonic() < st->closing_by;
 }
 
 /* An outage is reported as it begins and as it ends. */
@@ -164,7 +159,7 @@ static void take_note(store *st, bool succeeded) {
   if (!k->back_off) sched_warn("store: %s; trying again", k->db.why.message);
   nanos longest = nanos_min(st->settings.lease / 4, LONGEST_BACK_OFF);
   k->back_off = nanos_min(nanos_max(2 * k->back_off, FIRST_BACK_OFF), longest);
-  k->retry_at = db_monotonic() + k->back_off;
+  k->retry_at = real_monotonic() + k->back_off;
   k->wants_turn = k->wants_look = true;
 }
 
@@ -198,21 +193,12 @@ static nanos next_turn(store *st, int64_t *low_water) {
 static void sleep_until(store *st, nanos deadline, int64_t low_water, bool resting) {
   database *db = &st->keeper.db;
   pthread_mutex_lock(&st->lock);
-  bool sleeps = st->asleep = !st->stirred;
+  bool sleeps = !st->stirred;
   st->low_water = low_water;
   if (sleeps && resting && st->busy) sched_store_busy(st->s, st->busy = false);
   pthread_mutex_unlock(&st->lock);
-  if (!sleeps) return;
-
-  struct pollfd sources[] = {{st->wake_pipe[0], POLLIN, 0},
-                             {db->backend->socket ? db->backend->socket(db) : -1, POLLIN, 0}};
-  nanos span = nanos_min(nanos_max(deadline - db_monotonic(), 0), HOUR);
-  poll(sources, 2, (int)((span + MILLISECOND - 1) / MILLISECOND));
-  pthread_mutex_lock(&st->lock);
-  char byte;
-  if (!st->asleep) (void)!read(st->wake_pipe[0], &byte, 1);
-  st->asleep = false;
-  pthread_mutex_unlock(&st->lock);
+  struct pollfd sources[2] = {[1] = {db->backend->socket ? db->backend->socket(db) : -1, POLLIN}};
+  if (sleeps) waker_wait(&st->waker, sources, 2, deadline);
 }
 
 /* True if there is any. */
@@ -229,7 +215,7 @@ static void step(store *st) {
   keeper *k = &st->keeper;
   gather(st);
   check_lease(st);
-  nanos now = db_monotonic();
+  nanos now = real_monotonic();
   if (k->back_off && now < k->retry_at) {
     hear_news(st);
     sleep_until(st, k->retry_at, NEVER, true);
@@ -242,7 +228,7 @@ static void step(store *st) {
     k->wants_turn = false;
     read_progress(k);
     succeeded = turn_take(st, false);
-    k->last_turn = db_monotonic();
+    k->last_turn = real_monotonic();
   }
   nanos look_at = watch_next_look(st);
   if (succeeded && look_at <= now) {
@@ -252,7 +238,7 @@ static void step(store *st) {
   if (acted) take_note(st, succeeded);
   if (acted || hear_news(st)) return;
 
-  nanos deadline = nanos_min(turn_at, look_at);
+  nanos deadline = nanos_min(nanos_min(turn_at, look_at), held_withdraw_stale(st, now));
   if (takes_turns(k) || look_at != NEVER)
     deadline = nanos_min(deadline, nanos_after(now, k->db.backend->poll_interval));
   /* A worker that parks its run is free without a notice. */
@@ -293,24 +279,10 @@ static void leave(store *st) {
 
 static void *keep(void *argument) {
   store *st = argument;
+  thread_enter("sched store");
   while (st->closing_by == NEVER) step(st);
   leave(st);
   return NULL;
-}
-
-/* Signals are for the host's threads. */
-static int start_thread(store *st) {
-  sigset_t all, before;
-  sigfillset(&all);
-  pthread_attr_t attributes;
-  int error = pthread_attr_init(&attributes);
-  if (error) return error;
-  pthread_attr_setstacksize(&attributes, STACK_SIZE);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  error = pthread_create(&st->thread, &attributes, keep, st);
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
-  pthread_attr_destroy(&attributes);
-  return error;
 }
 
 bool keeper_start(store *st, failure *why) {
@@ -326,21 +298,18 @@ bool keeper_start(store *st, failure *why) {
     *why = k->db.why;
     return false;
   }
-  if (pipe(st->wake_pipe) != 0)
-    return refuse(why, "system", "cannot make a pipe: %s", strerror(errno));
-  for (int i = 0; i < 2; i++) fcntl(st->wake_pipe[i], F_SETFD, FD_CLOEXEC);
-  int error = start_thread(st);
-  if (!error) return true;
-  for (int i = 0; i < 2; i++) close(st->wake_pipe[i]);
-  return refuse(why, "system", "cannot start the store's thread: %s", strerror(error));
+  if (!waker_open(&st->waker, why)) return false;
+  if (thread_start(&st->thread, keep, st, why)) return true;
+  waker_close(&st->waker);
+  return false;
 }
 
 void keeper_stop(store *st) {
   pthread_mutex_lock(&st->lock);
-  st->closing_by = db_monotonic() + TIME_TO_CLOSE;
-  stir(st, true);
+  st->closing_by = real_monotonic() + TIME_TO_CLOSE;
   if (st->busy) sched_store_busy(st->s, st->busy = false);
   pthread_mutex_unlock(&st->lock);
+  waker_wake(&st->waker);
   pthread_join(st->thread, NULL);
-  for (int i = 0; i < 2; i++) close(st->wake_pipe[i]);
+  waker_close(&st->waker);
 }

@@ -143,42 +143,22 @@ static void list_history(txn *t, void *argument) {
   }
 }
 
-static char *describe(const sched_timing *timing) {
-  failure why;
-  sched_schedule *schedule = sched_schedule_new(timing, &why);
-  char *description = schedule ? sched_schedule_describe(schedule) : strdup(why.message);
-  sched_schedule_release(schedule);
-  return description;
-}
+typedef struct visiting {
+  const char *name;
+  sched_task_visitor *visit;
+  void *context;
+} visiting;
 
 static void list_tasks(txn *t, void *argument) {
-  const sched_filter *filter = ((listing *)argument)->filter;
-  database *db = t->db;
-  const char *sql = db_format(db,
-                              "SELECT " TASK_COLUMNS ", (SELECT count(*) FROM sched_queue q"
-                              " WHERE due IS NOT NULL AND q.name = t.name AND state = 'running')"
-                              " FROM sched_tasks t WHERE %s ORDER BY name LIMIT $4",
-                              filter->name ? "name = $2" : "true");
-  for (db_row *row = query_by_filter(db, sql, filter); row; row = row->next) {
+  const visiting *v = argument;
+  const char *sql = v->name ? SELECT_TASKS "WHERE name = $1" : SELECT_TASKS "ORDER BY name";
+  if (!is_utf8_text(v->name)) return;
+  for (db_row *row = db_query(t->db, sql, db_text(v->name)); row; row = row->next) {
     task_row stored = task_row_of(row);
-    sched_task_info *info = add_record(db, ((listing *)argument)->out, sizeof *info);
-    if (!info) return;
-    *info = (sched_task_info){
-        .name = own(db, db_text(stored.name)),
-        .trigger = stored.timing.trigger,
-        .period = stored.timing.period,
-        .expression = own(db, db_text(stored.timing.expression)),
-        .zone = own(db, db_text(stored.timing.zone)),
-        .description = describe(&stored.timing),
-        .named = true,
-        .durable = true,
-        .paused = stored.paused,
-        .ended = stored.ended,
-        .running = row->at[TASK_COLUMN_COUNT].integer > 0,
-        .next = stored.paused ? NEVER : stored.next_due,
-        .counts.last_success = NEVER,
-    };
-    if (!info->description) db_out_of_memory(db);
+    sched_task_state state = task_row_state(&stored);
+    failure why;
+    if (!v->visit(v->context, stored.name, &state, &why))
+      db_refuse(t->db, why.code, "%s", why.message);
   }
 }
 
@@ -192,9 +172,10 @@ bool lookups_jobs(sched_store *base, const sched_filter *filter, sched_records *
   return list_by(list_jobs, base, filter, out, why);
 }
 
-bool lookups_tasks(sched_store *base, const sched_filter *filter, sched_records *out,
+bool lookups_tasks(sched_store *base, const char *name, sched_task_visitor *visit, void *context,
                    failure *why) {
-  return list_by(list_tasks, base, filter, out, why);
+  visiting request = {name, visit, context};
+  return txn_call((store *)base, DB_READ, list_tasks, &request, NULL, NULL, why);
 }
 
 bool lookups_history(sched_store *base, const sched_filter *filter, sched_records *out,
@@ -202,26 +183,16 @@ bool lookups_history(sched_store *base, const sched_filter *filter, sched_record
   return list_by(list_history, base, filter, out, why);
 }
 
-/* `read_after` is the count of updates from before the row was read. */
 static bool observe(txn *t, run *job, const db_row *row, uint64_t read_after) {
-  store *st = t->st;
-  note *n = note_of(job);
-  sched_job_info info = {0};
-  if (row) read_job(t->db, row->at, &info);
-  pthread_mutex_lock(&st->mirror_lock);
-  bool fresh = n->updated <= read_after;
-  if (fresh && !t->db->trouble) {
-    if (row) sched_store_observe(job, &info);
-    n->over = !row || info.outcome.status >= SCHED_DONE;
-    n->updated = ++st->updates;
-  }
-  pthread_mutex_unlock(&st->mirror_lock);
+  sched_job_info info;
+  read_job(t->db, row->at, &info);
+  bool fresh = t->db->trouble || sched_store_observe(job, &info, read_after);
   sched_job_info_clear(&info);
   return fresh;
 }
 
 bool lookups_observe(txn *t, run *const *jobs, size_t count) {
-  uint64_t read_after = t->st->updates;
+  uint64_t read_after = sched_store_observations(t->st->s);
   db_value ids = {0};
   for (size_t i = 0; i < count; i++) db_append(t->db, &ids, db_text(sched_store_job_id(jobs[i])));
   db_row *rows = db_query(
@@ -232,7 +203,7 @@ bool lookups_observe(txn *t, run *const *jobs, size_t count) {
   bool all_fresh = true;
   for (size_t i = 0; i < count && !t->db->trouble; i++) {
     const db_row *row = map_get(&by_id, ids.items[i].text, ids.items[i].length);
-    all_fresh &= observe(t, jobs[i], row, read_after);
+    if (row) all_fresh &= observe(t, jobs[i], row, read_after);
   }
   map_clear(&by_id);
   return all_fresh;

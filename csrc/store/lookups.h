@@ -6,7 +6,8 @@
 
 /* Any thread; each waits for the database. */
 bool lookups_jobs(sched_store *base, const sched_filter *filter, sched_records *out, failure *why);
-bool lookups_tasks(sched_store *base, const sched_filter *filter, sched_records *out, failure *why);
+bool lookups_tasks(sched_store *base, const char *name, sched_task_visitor *visit, void *context,
+                   failure *why);
 bool lookups_history(sched_store *base, const sched_filter *filter, sched_records *out,
                      failure *why);
 bool lookups_refresh_job(store *st, run *job, failure *why);

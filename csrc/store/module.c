@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <lauxlib.h>
 
+#include "engine/thread.h"
 #include "store/state.h"
 
 static int attach(lua_State *L) {
@@ -20,6 +21,7 @@ int store_open_module(lua_State *L, const db_backend *backend) {
   /* A store may outlive the state that loaded its code. */
   Dl_info library;
   if (dladdr(backend, &library)) dlopen(library.dli_fname, RTLD_NOW | RTLD_NODELETE);
+  thread_watch_forks();
 
   lua_newtable(L);
   lua_pushlightuserdata(L, (void *)backend);

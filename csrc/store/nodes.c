@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "engine/random.h"
 #include "store/codec.h"
 #include "store/runs.h"
 #include "store/schema.h"
@@ -30,10 +31,8 @@ static const char *this_machine(void) {
 }
 
 void nodes_new_name(char name[NODE_NAME_SIZE]) {
-  char digits[TAG_SIZE];
-  store_random_digits(digits, sizeof digits);
   this_machine();
-  snprintf(name, NODE_NAME_SIZE, "%s:%ld:%s", host, (long)getpid(), digits);
+  snprintf(name, NODE_NAME_SIZE, "%s:%ld:%08x", host, (long)getpid(), (unsigned)random_bits());
 }
 
 void nodes_renew(txn *t, int64_t turn) {
@@ -66,7 +65,7 @@ static void take_back(txn *t, const char *node) {
     run_key key = run_key_of(row);
     bool began = strcmp(row->at[4].text, "running") == 0;
     int64_t attempts = row->at[5].integer, interruptions = row->at[6].integer + began;
-    sched_reason cancel = decode_reason(row->at[8]);
+    sched_reason cancel = cancel_reason_of(row->at[8]);
     db_run(db, "UPDATE sched_queue SET suspect = 1, interruptions = $2 WHERE id = $1",
            db_text(key.id), db_integer(interruptions));
     if (!began && !cancel) {

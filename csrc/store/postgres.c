@@ -128,14 +128,15 @@ static void read_rows(database *db, const PGresult *result) {
 /* False if the connection is lost, or is given up. */
 static bool await_result(database *db, db_trouble if_lost) {
   PGconn *c = db->connection;
-  nanos deadline = db_monotonic() + LONGEST_SILENCE;
+  nanos deadline = real_monotonic() + LONGEST_SILENCE;
   for (int unsent; (unsent = PQflush(c)) >= 0;) {
     if (!PQisBusy(c)) return true;
     struct pollfd wanted = {PQsocket(c), unsent ? POLLIN | POLLOUT : POLLIN, 0};
     if (poll(&wanted, 1, MILLISECONDS_BETWEEN_CHECKS) > 0) {
       if (!PQconsumeInput(c)) break;
-      deadline = db_monotonic() + LONGEST_SILENCE;
-    } else if (db_monotonic() > deadline || (db->keep_waiting && !db->keep_waiting(db->context))) {
+      deadline = real_monotonic() + LONGEST_SILENCE;
+    } else if (real_monotonic() > deadline ||
+               (db->keep_waiting && !db->keep_waiting(db->context))) {
       fail(db, if_lost == DB_IN_DOUBT ? DB_IN_DOUBT : DB_FAILED, "the server does not answer");
       return false;
     }

@@ -38,6 +38,7 @@ static size_t record_ending(txn *t, claim *c, ending **final) {
                   began || attempt.outcome.status == SCHED_FAILED ? c->attempt : c->attempt - 1,
               .started = attempt.started,
               .duration = began ? attempt.duration : NEVER};
+  if (c->kind == KIND_JOB && e.outcome.status == SCHED_SKIPPED) e.outcome.status = SCHED_CANCELLED;
   if (c->limited) t->news |= NEWS_OF_WORK;
 
   if (e.final) {
@@ -68,9 +69,10 @@ static void obey_cancels(txn *t) {
   for (db_row *row = rows; row; row = row->next) {
     list_each(item, held) {
       claim *c = container_of(item, claim, link);
-      if (c->lost || c->cancel || strcmp(c->id, row->at[0].text) != 0) continue;
-      c->cancel = decode_reason(row->at[1]);
-      if (!c->ended) sched_store_cancel(c->run, c->cancel);
+      if (c->lost || strcmp(c->id, row->at[0].text) != 0) continue;
+      c->cancel = cancel_reason_of(row->at[1]);
+      if (!c->ended && strcmp(row->at[1].text, CANCEL_ONLY_RETRIES) != 0)
+        sched_store_cancel(c->run, c->cancel);
     }
   }
 }

@@ -13,6 +13,11 @@ run_key run_key_of(const db_row *row) {
                    .held = strcmp(state, "claimed") == 0 || strcmp(state, "running") == 0};
 }
 
+sched_reason cancel_reason_of(db_value cancel) {
+  sched_reason reason = decode_reason(cancel);
+  return reason || !cancel.text ? reason : SCHED_REASON_CANCELLED;
+}
+
 ending *ending_add(txn *t, ending **endings, run_key key, sched_status status,
                    sched_reason reason) {
   ending *e = db_alloc(t->db, sizeof *e);
@@ -152,8 +157,8 @@ void runs_cancel(txn *t, const db_row *rows, sched_reason reason) {
   for (const db_row *row = rows; row; row = row->next) {
     run_key key = run_key_of(row);
     if (key.held)
-      db_run(t->db, "UPDATE sched_queue SET cancel = coalesce(cancel, $2) WHERE id = $1",
-             db_text(key.id), db_text(sched_reason_names[reason]));
+      db_run(t->db, "UPDATE sched_queue SET cancel = $2 WHERE id = $1", db_text(key.id),
+             db_text(sched_reason_names[reason]));
     else
       ending_add(t, &endings, key, SCHED_CANCELLED, reason);
     t->news |= NEWS_OF_WORK | NEWS_OF_CHANGE;

@@ -11,6 +11,11 @@
 
 #include "store/txn.h"
 
+/* The column `cancel` of a held row has the reason to stop the attempt, or this. */
+#define CANCEL_ONLY_RETRIES "retries"
+/* SCHED_REASON_NONE if the column is null. */
+sched_reason cancel_reason_of(db_value cancel);
+
 /* What must be known of a row to act on it. */
 typedef struct run_key {
   const char *id, *name, *guard;

@@ -52,8 +52,8 @@ static bool check(database *db, int result) {
 static int wait_for_lock(void *context, int tries) {
   database *db = context;
   connection *c = db->connection;
-  if (tries == 0) c->busy_since = db_monotonic();
-  if (db_monotonic() - c->busy_since > db_lock_patience(db)) return 0;
+  if (tries == 0) c->busy_since = real_monotonic();
+  if (real_monotonic() - c->busy_since > db_lock_patience(db)) return 0;
   if (db->keep_waiting && !db->keep_waiting(db->context)) return 0;
   nanosleep(&(struct timespec){.tv_nsec = tries < 20 ? 100 * MICROSECOND : MILLISECOND}, NULL);
   return 1;
@@ -61,9 +61,7 @@ static int wait_for_lock(void *context, int tries) {
 
 static void wall_time(sqlite3_context *context, int count, sqlite3_value **arguments) {
   (void)count, (void)arguments;
-  struct timespec now;
-  clock_gettime(CLOCK_REALTIME, &now);
-  sqlite3_result_int64(context, now.tv_sec * SECOND + now.tv_nsec);
+  sqlite3_result_int64(context, clock_wall(NULL));
 }
 
 static void disconnect(database *db) {
@@ -106,11 +104,11 @@ static void connect(database *db) {
 /* When two connections change the journal mode at once, one is refused without a wait. */
 static void adopt(database *db) {
   sqlite3 *handle = ((connection *)db->connection)->handle;
-  nanos deadline = db_monotonic() + db_lock_patience(db);
+  nanos deadline = real_monotonic() + db_lock_patience(db);
   int result;
   while ((result = sqlite3_exec(handle, "PRAGMA journal_mode = WAL", NULL, NULL, NULL)) ==
              SQLITE_BUSY &&
-         db_monotonic() < deadline)
+         real_monotonic() < deadline)
     sqlite3_sleep(1);
   check(db, result);
 }

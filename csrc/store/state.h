@@ -1,7 +1,7 @@
 /* A scheduler's store. Callers' threads make their changes on one connection; the keeper, a thread
  * with a connection of its own, does all the rest in turns of one transaction each.
  *
- * Locks, outermost first: `caller_lock`, `mirror_lock`, the core's lock, `lock`. */
+ * Locks, outermost first: `caller_lock`, the core's lock, `lock`. */
 #ifndef SCHED_STORE_STATE_H
 #define SCHED_STORE_STATE_H
 
@@ -10,6 +10,7 @@
 
 #include "addon/store.h"
 #include "base/list.h"
+#include "engine/waker.h"
 #include "store/db.h"
 
 enum { NODE_NAME_SIZE = 96, TAG_SIZE = 9 };
@@ -46,6 +47,7 @@ typedef struct claim {
   char id[SCHED_ID_SIZE], node[NODE_NAME_SIZE];
   const char *name, *guard; /* in `texts` */
   int64_t attempt;
+  nanos taken;   /* monotonic */
   bool limited;  /* it counts against a `concurrency` */
   bool isolated; /* it is suspected of killing its process */
   bool marked;   /* the store has counted the attempt */
@@ -66,8 +68,6 @@ typedef struct note {
   run *run;
   claim *claim;              /* under `lock` */
   bool watched, watch_again; /* under `lock` */
-  bool over;                 /* under `mirror_lock`: the core was last told that it has ended */
-  uint64_t updated;          /* under `mirror_lock`: the value of `updates` when it was told */
 } note;
 _Static_assert(sizeof(note) <= SCHED_NOTE_SIZE, "a note must fit in a run");
 
@@ -90,6 +90,7 @@ typedef struct keeper {
   bool needs_free_worker; /* the first of it must not be claimed ahead */
   bool lapsed;            /* the lease has run out, by this node's clock */
   nanos last_turn, renewed, next_heartbeat, next_look, no_reaping_until;
+  nanos next_withdrawal;
   nanos retry_at, back_off; /* after a failure */
   nanos next_pruning;       /* on the store's clock */
 
@@ -109,10 +110,6 @@ typedef struct store {
   pthread_mutex_t caller_lock;
   database caller_db;
 
-  /* Keeps an older reading of a job from overwriting a newer one in the core. */
-  pthread_mutex_t mirror_lock;
-  _Atomic uint64_t updates;
-
   pthread_mutex_t lock;
   list news, new_watches, new_abilities;
   unsigned asked;    /* NEWS_OF_... bits for the keeper */
@@ -120,18 +117,16 @@ typedef struct store {
   int64_t starts;    /* attempts begun since the keeper last gathered */
   int64_t low_water; /* notices wake the keeper only once `waiting` is down to this */
   bool stirred;      /* something has come since it last gathered */
-  bool asleep, busy;
-  int wake_pipe[2];
+  bool busy;
   _Atomic nanos closing_by; /* monotonic; NEVER while it is open */
 
   pthread_t thread;
+  waker waker;
   keeper keeper;
 } store;
 
 bool store_attach(scheduler *s, const db_backend *backend, const char *url, failure *why);
 /* Passes news to the keeper of each store in this process that has the URL of `st`. */
 void store_spread(store *st, unsigned news, bool to_itself);
-/* Fills `out` with `size - 1` random hexadecimal digits. */
-void store_random_digits(char *out, size_t size);
 
 #endif

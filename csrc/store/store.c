@@ -1,8 +1,8 @@
 /* Opens a store, and answers the core's calls. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/random.h>
 
+#include "engine/random.h"
 #include "store/codec.h"
 #include "store/jobs.h"
 #include "store/keeper.h"
@@ -21,12 +21,6 @@ void store_spread(store *st, unsigned news, bool to_itself) {
     if (peer == st ? to_itself : strcmp(peer->url, st->url) == 0) keeper_tell(peer, news);
   }
   pthread_mutex_unlock(&peers_lock);
-}
-
-void store_random_digits(char *out, size_t size) {
-  if (getentropy(out, size) != 0) memset(out, 0, size);
-  for (size_t i = 0; i < size; i++) out[i] = "0123456789abcdef"[out[i] & 15];
-  out[size - 1] = '\0';
 }
 
 static ability *new_ability(run_kind kind, const char *name, const sched_policy *policy,
@@ -102,7 +96,6 @@ static void free_store(sched_store *base) {
   db_close(&st->keeper.db);
   db_close(&st->caller_db);
   pthread_mutex_destroy(&st->lock);
-  pthread_mutex_destroy(&st->mirror_lock);
   pthread_mutex_destroy(&st->caller_lock);
   free(st->url);
   free(st);
@@ -126,13 +119,13 @@ static const sched_store_methods methods = {
 };
 
 static bool is_open(void *st) {
-  return db_monotonic() < ((store *)st)->closing_by;
+  return real_monotonic() < ((store *)st)->closing_by;
 }
 
 static bool open_store(store *st, const db_backend *backend, failure *why) {
   if (!st->url) return out_of_memory(why);
   sched_store_read_settings(st->s, &st->settings);
-  store_random_digits(st->tag, sizeof st->tag);
+  snprintf(st->tag, sizeof st->tag, "%08x", (unsigned)random_bits());
   st->caller_db = st->keeper.db = (database){.backend = backend,
                                              .url = st->url,
                                              .tag = st->tag,
@@ -152,7 +145,6 @@ bool store_attach(scheduler *s, const db_backend *backend, const char *url, fail
   st->url = strdup(url);
   st->closing_by = NEVER;
   pthread_mutex_init(&st->caller_lock, NULL);
-  pthread_mutex_init(&st->mirror_lock, NULL);
   pthread_mutex_init(&st->lock, NULL);
   if (!open_store(st, backend, why)) {
     free_store(&st->base);

@@ -33,22 +33,27 @@ task_row task_row_of(const db_row *row) {
       .ended = at[22].text,
       .runs = at[23].integer,
       .failures = at[24].integer,
+      .running = at[25].integer > 0,
   };
 }
 
 bool task_row_load(txn *t, const char *name, task_row *out) {
-  db_row *row = db_query(t->db, "SELECT " TASK_COLUMNS " FROM sched_tasks WHERE name = $1",
-                         encode_name(t->db, "name", name));
+  db_row *row = db_query(t->db, SELECT_TASKS "WHERE name = $1", encode_name(t->db, "name", name));
   if (row) *out = task_row_of(row);
   return row;
 }
 
+sched_task_state task_row_state(const task_row *stored) {
+  return (sched_task_state){.timing = stored->timing,
+                            .next = stored->next_due,
+                            .runs = stored->runs,
+                            .paused = stored->paused,
+                            .ended = stored->ended,
+                            .running = stored->running};
+}
+
 void task_row_report(txn *t, const task_row *stored) {
-  txn_report(t, (task_report){.name = stored->name,
-                              .timing = stored->timing,
-                              .due = stored->next_due,
-                              .paused = stored->paused,
-                              .ended = stored->ended});
+  txn_report(t, (task_report){.name = stored->name, .state = task_row_state(stored)});
 }
 
 void task_row_save(txn *t, const task_row *stored) {

@@ -18,16 +18,20 @@ typedef struct task_row {
   const char *ended; /* NULL, "finished" or "cancelled" */
   int64_t runs;      /* that the schedule has started */
   int64_t failures;  /* in a row */
+  bool running;      /* not a column */
 } task_row;
 
 #define TASK_COLUMNS                                                                               \
   "name, kind, period, expression, zone, dialect, except_dates, initial_delay, jitter, starts,"    \
   " ends, max_late, catch_up, max_runs, max_failures, overlap, priority, declared, declared_by,"   \
   " next_due, wake, paused, ended, runs, failures"
-enum { TASK_COLUMN_COUNT = 25 };
+#define SELECT_TASKS                                                                               \
+  "SELECT " TASK_COLUMNS ", (SELECT count(*) FROM sched_queue q"                                   \
+  " WHERE due IS NOT NULL AND q.name = t.name AND state = 'running') FROM sched_tasks t "
 
-/* From a row that starts with those columns. */
+/* From a row of SELECT_TASKS. */
 task_row task_row_of(const db_row *row);
+sched_task_state task_row_state(const task_row *stored);
 bool task_row_load(txn *t, const char *name, task_row *out);
 /* Reports the task's state, too. */
 void task_row_save(txn *t, const task_row *stored);

@@ -1,8 +1,8 @@
 #include "store/tasks.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
+#include "engine/random.h"
 #include "store/codec.h"
 #include "store/nodes.h"
 #include "store/runs.h"
@@ -13,7 +13,6 @@ enum { MOST_TASKS_IN_A_TURN = 200, MOST_OVERLAPPING_AT_ONCE = 1000 };
 
 /* Only a task's runs have a `due`. Their ids are numbers. */
 #define RUNS_OF_TASK "WHERE due IS NOT NULL AND name = $1 "
-#define OLDEST_FIRST "ORDER BY next_try, length(id), id"
 
 typedef nanos schedule_reading(const sched_schedule *, nanos now);
 
@@ -30,13 +29,6 @@ static nanos read_schedule(txn *t, const task_row *stored, schedule_reading *rea
   nanos due = schedule ? read(schedule, t->now) : NEVER;
   sched_schedule_release(schedule);
   return due;
-}
-
-static nanos random_up_to(nanos most) {
-  if (most == 0) return 0;
-  char digits[16];
-  store_random_digits(digits, sizeof digits);
-  return (nanos)((double)strtoll(digits, NULL, 16) / 0x1p60 * (double)most);
 }
 
 static void set_next_due(task_row *stored, nanos due) {
@@ -130,7 +122,9 @@ static void replace_others(txn *t, const task_row *stored, int64_t id) {
 static int64_t make_up(txn *t, task_row *stored, const sched_schedule *schedule, bool busy) {
   nanos first = stored->next_due, woken = stored->wake;
   int64_t count = sched_schedule_overdue(schedule, first, t->now).count, id = 0;
-  int64_t kept = sched_schedule_catch_up(schedule, first, count, false, t->now);
+  bool repeats = stored->timing.trigger == SCHED_RATE || stored->timing.trigger == SCHED_CRON;
+  int64_t kept = repeats && !busy ? sched_schedule_catch_up(schedule, first, count, false, t->now)
+                                  : nanos_min(count, 1);
   pass_over(t, stored, SCHED_MISSED, SCHED_REASON_CATCH_UP, first, count - kept);
   set_next_due(stored, sched_schedule_step(schedule, first, count - kept));
 
@@ -151,11 +145,14 @@ static void fire(txn *t, task_row *stored) {
   nanos since = overlap == SCHED_OVERLAP_ALLOW ? NEVER : busy_since(t, stored);
   int64_t id = 0;
   /* A due time that is older than the current run is being made up, and does not collide. */
-  if (since != NEVER && (overlap == SCHED_OVERLAP_QUEUE || stored->next_due <= since)) {
+  bool waits = since != NEVER && (overlap == SCHED_OVERLAP_QUEUE || stored->next_due <= since);
+  if (waits && stored->timing.catch_up > 0) {
     stored->wake = NEVER;
-  } else if (since != NEVER && overlap == SCHED_OVERLAP_SKIP) {
+  } else if (since != NEVER && overlap != SCHED_OVERLAP_REPLACE) {
     sched_overdue overdue = sched_schedule_overdue(schedule, stored->next_due, t->now);
-    pass_over(t, stored, SCHED_SKIPPED, SCHED_REASON_OVERLAP, stored->next_due, overdue.count);
+    pass_over(t, stored, waits ? SCHED_MISSED : SCHED_SKIPPED,
+              waits ? SCHED_REASON_CATCH_UP : SCHED_REASON_OVERLAP, stored->next_due,
+              overdue.count);
     set_next_due(stored, overdue.next);
   } else {
     id = make_up(t, stored, schedule, since != NEVER);
@@ -265,6 +262,8 @@ static void reschedule(txn *t, task_row *stored, const sched_command *command) {
     db_refuse(t->db, NULL, "task '%s' is a cron task, and needs an expression", stored->name);
   else if (timing->trigger == SCHED_CRON)
     timing->expression = encode_name(t->db, "expression", command->text).text;
+  else if (timing->trigger == SCHED_AT && command->text)
+    db_refuse(t->db, NULL, "task '%s' is rescheduled by an instant", stored->name);
   else if (!command->text)
     timing->period = command->period;
   else if (!sched_parse_duration(command->text, &timing->period, &why))
@@ -309,15 +308,17 @@ static void retry(txn *t, const task_row *stored, int64_t run_id) {
     run_revive(t, KIND_TASK, id, state_of_new_run(stored, busy_since(t, stored) != NEVER));
 }
 
-/* A run that has begun, or is about to, is the current one. */
 static void cancel(txn *t, task_row *stored, bool running) {
   stored->ended = "cancelled";
   set_next_due(stored, NEVER);
   task_row_save(t, stored);
+  if (!running)
+    db_run(t->db,
+           "UPDATE sched_queue SET cancel = '" CANCEL_ONLY_RETRIES "' " RUNS_OF_TASK
+           "AND cancel IS NULL AND state = 'running'",
+           db_text(stored->name));
   runs_cancel(t,
-              db_query(t->db,
-                       SELECT_RUN_KEY RUNS_OF_TASK
-                       "AND ($2 = 1 OR (attempts = 0 AND state <> 'claimed')) " OLDEST_FIRST,
+              db_query(t->db, SELECT_RUN_KEY RUNS_OF_TASK "AND ($2 = 1 OR state <> 'running')",
                        db_text(stored->name), db_integer(running)),
               SCHED_REASON_CANCELLED);
 }
@@ -338,12 +339,14 @@ static void obey(txn *t, void *argument) {
     task_row_report(t, &stored);
   } else if (command->verb == SCHED_CANCEL) {
     cancel(t, &stored, command->running);
+  } else if (stored.ended && strcmp(stored.ended, "cancelled") == 0) {
+    db_refuse(t->db, "conflict", "task '%s' has been cancelled", name);
   } else if (command->verb == SCHED_RETRY) {
     retry(t, &stored, command->run_id);
-  } else if (stored.ended) {
-    db_refuse(t->db, "conflict", "task '%s' has ended", name);
   } else if (command->verb == SCHED_TRIGGER) {
     trigger(t, &stored, command);
+  } else if (stored.ended) {
+    db_refuse(t->db, "conflict", "task '%s' has ended", name);
   } else {
     if (command->verb == SCHED_PAUSE) stored.paused = true;
     if (command->verb == SCHED_RESUME) resume(t, &stored);

@@ -161,7 +161,7 @@ bool turn_take(store *st, bool leaving) {
   keeper *k = &st->keeper;
   if (k->in_doubt && !resolve_doubt(st)) return false;
 
-  turn plan = {.began = db_monotonic(),
+  turn plan = {.began = real_monotonic(),
                .leaving = leaving,
                .stopping = leaving || sched_store_stopping(st->s),
                .alarm = NEVER};

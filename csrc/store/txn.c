@@ -59,5 +59,5 @@ void txn_deliver(const task_report *report, task *to) {
   if (report->count)
     sched_store_pass_over(to, report->status, report->reason, report->due, report->count);
   else
-    sched_store_observe_task(to, &report->timing, report->due, report->paused, report->ended);
+    sched_store_observe_task(to, &report->state);
 }

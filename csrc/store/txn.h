@@ -12,9 +12,8 @@ typedef struct task_report {
   int64_t count; /* of due times passed over; 0 if this reports the task's state */
   sched_status status;
   sched_reason reason;
-  nanos due; /* the first of those, or the task's next */
-  sched_timing timing;
-  bool paused, ended;
+  nanos due; /* the first of those */
+  sched_task_state state;
 } task_report;
 
 typedef struct txn {

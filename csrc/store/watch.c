@@ -15,31 +15,28 @@ nanos watch_next_look(store *st) {
   return st->settings.virtual_clock ? 0 : k->next_look;
 }
 
-/* Stops watching a job that has ended, unless the core has asked again meanwhile. */
-static void drop_if_over(store *st, note *n) {
-  pthread_mutex_lock(&st->mirror_lock);
-  pthread_mutex_lock(&st->lock);
-  bool drops = n->over && !n->watch_again;
-  n->over = false;
-  if (drops) {
-    n->watched = false;
-    list_remove(&n->watch);
-  }
-  run *job = n->run;
-  pthread_mutex_unlock(&st->lock);
-  pthread_mutex_unlock(&st->mirror_lock);
-  if (drops) sched_run_release(job);
+static bool has_ended(const note *n) {
+  return sched_store_job_status(n->run) >= SCHED_DONE;
 }
 
 /* A job that is being attempted here needs no reading. */
 static bool needs_reading(store *st, note *n) {
-  pthread_mutex_lock(&st->mirror_lock);
   pthread_mutex_lock(&st->lock);
-  bool needed = !n->claim && (!n->over || n->watch_again);
-  n->watch_again &= !needed;
+  bool is_here = n->claim;
+  n->watch_again = false;
   pthread_mutex_unlock(&st->lock);
-  pthread_mutex_unlock(&st->mirror_lock);
-  return needed;
+  return !is_here && !has_ended(n);
+}
+
+/* It may have been retried, and asked for again, just after it was seen to have ended. */
+static void drop_if_ended(store *st, note *n) {
+  if (!has_ended(n)) return;
+  run *job = n->run;
+  pthread_mutex_lock(&st->lock);
+  bool stays = n->watched = n->watch_again;
+  if (!stays) list_remove(&n->watch);
+  pthread_mutex_unlock(&st->lock);
+  if (!stays) sched_run_release(job);
 }
 
 typedef struct chunk {
@@ -65,7 +62,7 @@ static bool look_at_jobs(txn *t, list *unread) {
       list_append(&looked, item);
     }
     bool read = some.count == 0 || txn_run(t, DB_READ, read_chunk, &some);
-    list_each(item, &looked) if (read) drop_if_over(st, container_of(item, note, watch));
+    list_each(item, &looked) drop_if_ended(st, container_of(item, note, watch));
     list_splice(&st->keeper.watches, &looked);
     if (!read) list_splice(&st->keeper.watches, unread);
     if (!read) return false;
@@ -88,14 +85,14 @@ bool watch_look(store *st) {
   txn t = {.st = st, .db = &k->db};
   if (!list_empty(&k->unread_watches)) return look_at_jobs(&t, &k->unread_watches);
 
-  nanos began = db_monotonic();
+  nanos began = real_monotonic();
   k->wants_look = false;
   list all;
   list_init(&all);
   list_splice(&all, &k->watches);
   bool read = look_at_jobs(&t, &all) &&
               (list_empty(&k->resting) || txn_run(&t, DB_READ, look_at_resting, NULL));
-  nanos ended = db_monotonic();
+  nanos ended = real_monotonic();
   k->next_look = ended + nanos_min(REST_FACTOR * (ended - began), SLOW_POLL);
   return read;
 }

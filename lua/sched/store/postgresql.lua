@@ -1,2 +1,0 @@
--- libpq takes both postgres:// and postgresql:// URLs.
-return require "sched.store.postgres"
