@@ -1,9 +1,8 @@
 #include "api/cron.h"
 
 #include <math.h>
-#include <string.h>
 
-#include "base/nearest.h"
+#include "api/options.h"
 #include "time/calendar.h"
 #include "time/cron_english.h"
 #include "time/cron_parts.h"
@@ -12,7 +11,7 @@
 static const handle_type SCHEDULE;
 
 /* Rounds down, which keeps "later than" true of a due time. */
-static int64_t check_instant(lua_State *L, int index) {
+static int64_t check_second(lua_State *L, int index) {
   if (lua_type(L, index) != LUA_TNUMBER) luaL_typeerror(L, index, "Unix seconds");
   lua_Number instant = lua_tonumber(L, index);
   luaL_argcheck(L, instant >= (lua_Number)CALENDAR_FIRST && instant < (lua_Number)CALENDAR_LAST + 1,
@@ -22,7 +21,7 @@ static int64_t check_instant(lua_State *L, int index) {
 
 static int schedule_next(lua_State *L) {
   const cron *c = handle_self(L, &SCHEDULE);
-  int64_t due = cron_next(c, check_instant(L, 2));
+  int64_t due = cron_next(c, check_second(L, 2));
   if (due == CRON_ENDED)
     lua_pushnil(L);
   else
@@ -45,7 +44,7 @@ static int schedule_zone(lua_State *L) {
 
 static int schedule_offset(lua_State *L) {
   const cron *c = handle_self(L, &SCHEDULE);
-  lua_pushinteger(L, zone_table_span(&c->zone->table, check_instant(L, 2)).offset);
+  lua_pushinteger(L, zone_table_span(&c->zone->table, check_second(L, 2)).offset);
   return 1;
 }
 
@@ -94,30 +93,18 @@ static const luaL_Reg METHODS[] = {{"next", schedule_next},     {"describe", sch
                                    {"fields", schedule_fields}, {NULL, NULL}};
 static const handle_type SCHEDULE = {"sched.schedule", retain, release, METHODS, NULL};
 
-static const char *check_text(lua_State *L, int index, const char *what) {
-  if (lua_type(L, index) != LUA_TSTRING)
-    luaL_error(L, "%s must be a string, not a %s", what, luaL_typename(L, index));
-  const char *text = lua_tostring(L, index);
-  if (strlen(text) != lua_rawlen(L, index)) luaL_error(L, "%s contains a NUL byte", what);
-  return text;
-}
-
 const char *api_cron_except(lua_State *L, int index) {
-  static const char expected[] = "option 'except' must be a list of dates such as \"2027-01-01\"";
   index = lua_absindex(L, index);
   luaL_checkstack(L, 4, NULL);
   if (lua_type(L, index) == LUA_TSTRING) {
     lua_pushvalue(L, index);
-    return check_text(L, -1, "option 'except'");
+    return check_text(L, -1, option_label(OPTION_except));
   }
-  if (!lua_istable(L, index)) luaL_error(L, "%s, not a %s", expected, luaL_typename(L, index));
-  lua_Unsigned count = lua_rawlen(L, index), entries = 0;
-  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) entries++;
-  if (entries != count) luaL_error(L, "%s, with no gaps or other keys", expected);
+  size_t count = check_list(L, index, option_label(OPTION_except));
 
   luaL_Buffer dates;
   luaL_buffinit(L, &dates);
-  for (lua_Unsigned i = 1; i <= count; i++) {
+  for (size_t i = 1; i <= count; i++) {
     if (i > 1) luaL_addchar(&dates, ',');
     lua_rawgeti(L, index, (lua_Integer)i);
     if (!*check_text(L, -1, "a date in 'except'")) luaL_error(L, "a date in 'except' is empty");
@@ -127,42 +114,29 @@ const char *api_cron_except(lua_State *L, int index) {
   return lua_tostring(L, -1);
 }
 
-static void check_option_names(lua_State *L, int index) {
-  static const char *const known[] = {"zone", "dialect", "except", NULL};
-  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
-    const char *name = check_text(L, -2, "an option's name"), *nearest = nearest_name(name, known);
-    if (!nearest)
-      luaL_error(L, "unknown option '%s'; use zone, dialect or except", name);
-    else if (strcmp(name, nearest) != 0)
-      luaL_error(L, "unknown option '%s'; did you mean '%s'?", name, nearest);
-  }
-}
-
 /* The strings stay on the stack. */
 static cron_options check_options(lua_State *L, int index) {
-  cron_options options = {0};
-  if (lua_isnoneornil(L, index)) return options;
-  luaL_checktype(L, index, LUA_TTABLE);
-  check_option_names(L, index);
-  if (lua_getfield(L, index, "zone") != LUA_TNIL) options.zone = check_text(L, -1, "option 'zone'");
-  if (lua_getfield(L, index, "dialect") != LUA_TNIL)
-    options.dialect = check_text(L, -1, "option 'dialect'");
-  if (lua_getfield(L, index, "except") != LUA_TNIL) options.except = api_cron_except(L, -1);
-  return options;
+  options given;
+  cron_options chosen = {0};
+  options_read(L, index, FOR_CRON, "a schedule's options", &given);
+  option_text(&given, OPTION_zone, &chosen.zone);
+  option_text(&given, OPTION_dialect, &chosen.dialect);
+  int except = option_at(&given, OPTION_except);
+  if (except) chosen.except = api_cron_except(L, except);
+  return chosen;
 }
 
 static int parse(lua_State *L) {
   luaL_checktype(L, 1, LUA_TSTRING);
-  cron_options options = check_options(L, 2);
+  cron_options chosen = check_options(L, 2);
   failure why;
   handle *schedule = handle_new(L, &SCHEDULE);
-  schedule->object = cron_parse(lua_tostring(L, 1), lua_rawlen(L, 1), &options, &why);
+  schedule->object = cron_parse(lua_tostring(L, 1), lua_rawlen(L, 1), &chosen, &why);
   if (schedule->object) return 1;
-  lua_pushnil(L);
+  if (why.code) return reply_failure(L, &why);
+  luaL_pushfail(L);
   lua_pushstring(L, why.message);
-  if (!why.code) return 2;
-  lua_pushstring(L, why.code);
-  return 3;
+  return 2;
 }
 
 void api_open_cron(lua_State *L) {

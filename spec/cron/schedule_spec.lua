@@ -63,15 +63,15 @@ end)
 describe("cron.parse", function()
   it("raises on misuse", function()
     assert_raises("string expected", cron.parse, 5)
-    assert_raises("table expected", cron.parse, "@daily", "UTC")
+    assert_raises("must be a table", cron.parse, "@daily", "UTC")
     for part, options in pairs {
       ["did you mean 'zone'"] = { timezone = "UTC" },
       ["'colour'"] = { colour = "red" },
       ["'zone' must be"] = { zone = 9 },
       ["NUL"] = { zone = "UTC\0x" },
-      ["list of dates"] = { except = true },
-      ["other keys"] = { except = { ["2027-01-01"] = true } },
-      ["not a number"] = { except = { START } },
+      ["must be a list"] = { except = true },
+      ["has the key"] = { except = { ["2027-01-01"] = true } },
+      ["must be a string"] = { except = { START } },
       ["is empty"] = { except = { "" } },
     } do
       assert_raises(part, cron.parse, "@daily", options)
