@@ -299,7 +299,7 @@ static bool pick_some(picking *p) {
 
 void claims_take(turn *now) {
   picking p = {.now = now, .t = &now->t, .last = &now->takings};
-  now->backlog = true;
+  now->backlog = now->t.st->settings.max_workers > 0;
   while (now->backlog && now->appetite > 0 && p.set_aside < MOST_SET_ASIDE_IN_A_TURN)
     now->backlog = pick_some(&p);
   /* Another node may have skipped the rows that were locked here. */
