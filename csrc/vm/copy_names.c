@@ -29,8 +29,6 @@ void names_open(lua_State *L, module_names *names, bool layout_known) {
   luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
   names->loaded = peek_watch(L, layout_known);
   lua_newtable(L);
-  names->replacements = luaL_ref(L, LUA_REGISTRYINDEX);
-  lua_newtable(L);
   names->index = luaL_ref(L, LUA_REGISTRYINDEX);
   lua_pushglobaltable(L);
   lua_pushliteral(L, "require");
@@ -103,14 +101,15 @@ static bool is_standard_file(lua_State *L, const char *key) {
   return stream->f == (strcmp(key, "stdout") == 0 ? stdout : stderr);
 }
 
-/* Both the original function and any C function that now stands in for it have its name. What a
- * program has added to a standard library, _G above all, has none. */
+/* A C function that has replaced a standard one goes in `replacements`, in case it finds no better
+ * name. What a program has added to a standard library, _G above all, gets none. */
 static void name_standard_field(const builder *b, const standard_field *field, int replacements) {
   lua_State *L = b->L;
   int top = lua_gettop(L);
   push_name(L, field->library, strlen(field->library), field->key);
-  if (field->function) {
-    lua_pushcfunction(L, field->function);
+  const lua_CFunction known[] = {field->function, field->stand_in};
+  for (int i = 0; i < 2 && known[i]; i++) {
+    lua_pushcfunction(L, known[i]);
     lua_pushvalue(L, top + 1);
     propose(b);
   }
@@ -126,19 +125,14 @@ static void name_standard_field(const builder *b, const standard_field *field, i
   lua_settop(L, top);
 }
 
-static bool worker_can_load(const builder *b, int name) {
-  const char *module = lua_tostring(b->L, name);
-  return strcmp(module, "sched.core") == 0 || paths_have_module(b->L, b->paths, module);
-}
-
 /* Of several names, some may work only here, as after `package.loaded.json = dkjson`. */
 static void name_module(const builder *b) {
   lua_State *L = b->L;
   lua_pushvalue(L, -1);
   bool wins = lua_rawget(L, b->round) == LUA_TNIL;
   if (!wins) {
-    bool loads = worker_can_load(b, -3);
-    bool rival_loads = worker_can_load(b, -1);
+    bool loads = paths_have_module(L, b->paths, lua_tostring(L, -3));
+    bool rival_loads = paths_have_module(L, b->paths, lua_tostring(L, -1));
     wins = loads == rival_loads ? comes_first(L, -3, -1) : loads;
   }
   lua_pop(L, 1);
@@ -312,7 +306,7 @@ void names_rebuild(lua_State *L, module_names *names, const search_paths *paths)
   builder b = {L, paths, top + 1, top + 2, top + 3, top + 4, top + 5, true};
   lua_rawgeti(L, LUA_REGISTRYINDEX, names->loaded.reference);
   while (lua_gettop(L) < b.sources) lua_newtable(L);
-  lua_rawgeti(L, LUA_REGISTRYINDEX, names->replacements);
+  lua_newtable(L);
   int replacements = lua_gettop(L);
 
   name_modules(&b, true);

@@ -11,7 +11,6 @@ typedef struct module_names {
   watched_table loaded;
   uint64_t fingerprint; /* of `loaded` when `index` was made */
   int index;            /* refers to a table of names by value, which is never changed once made */
-  int replacements;     /* the same for C functions that have stood in for standard ones */
   int require;
 } module_names;
 

@@ -67,9 +67,21 @@ bool standard_has_library(const char *name) {
   return false;
 }
 
+/* The empty field at the end, if there is no such. */
+static standard_field *find(const char *library, const char *key) {
+  size_t i = 0;
+  while (i < field_count &&
+         (strcmp(fields[i].key, key) != 0 || strcmp(fields[i].library, library) != 0))
+    i++;
+  return &fields[i];
+}
+
 lua_CFunction standard_function(const char *library, const char *key) {
-  for (size_t i = 0; i < field_count; i++)
-    if (strcmp(fields[i].key, key) == 0 && strcmp(fields[i].library, library) == 0)
-      return fields[i].function;
-  return NULL;
+  return find(library, key)->function;
+}
+
+lua_CFunction standard_stand_in(const char *library, const char *key, lua_CFunction ours) {
+  standard_field *field = find(library, key);
+  field->stand_in = ours;
+  return field->function;
 }

@@ -113,9 +113,9 @@ static int our_close(lua_State *L) {
 }
 
 static void learn_standard(void) {
-  standard[RESUME] = standard_function("coroutine", "resume");
-  standard[WRAP] = standard_function("coroutine", "wrap");
-  standard[CLOSE] = standard_function("coroutine", "close");
+  standard[RESUME] = standard_stand_in("coroutine", "resume", our_resume);
+  standard[WRAP] = standard_stand_in("coroutine", "wrap", our_wrap);
+  standard[CLOSE] = standard_stand_in("coroutine", "close", our_close);
 }
 
 /* It goes by value: pushing a name could allocate. */

@@ -103,7 +103,7 @@ describe("the limits of copying", function()
             if i % 500 == 0 then assert(select(2, job:wait()) == i) end
             if i == count // 4 then before = usage.resident_bytes() end
           end
-          return (usage.resident_bytes() - before) >> 20
+          return (usage.resident_bytes() - before) // (1 << 20)
         end
         print(growth(1000000, function(i) return function() return i end end))
         print(growth(100000, function(i) return load("return " .. i) end))
