@@ -48,8 +48,8 @@ static int schedule_offset(lua_State *L) {
   return 1;
 }
 
-static void append(lua_State *L, int value) {
-  lua_pushinteger(L, value);
+static void append(lua_State *L, int number) {
+  lua_pushinteger(L, number);
   lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
 }
 
