@@ -351,6 +351,7 @@ function Scheduler:shutdown(grace) end
 ---@field dialect? sched.Dialect
 ---@field except? string[]
 ---@field next? sched.Instant
+---@field named boolean false if `name` is the file and line of its body
 ---@field paused boolean
 ---@field ended boolean
 ---@field running boolean
@@ -361,6 +362,7 @@ function Scheduler:shutdown(grace) end
 ---@field timeout? number
 ---@field max_late? number
 ---@field retries? integer
+---@field retry? sched.Retry
 ---@field catch_up? integer
 ---@field jitter? number
 ---@field initial_delay? number

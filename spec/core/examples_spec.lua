@@ -70,10 +70,7 @@ describe("the example", function()
 
   it("spec of a monthly schedule passes", function()
     local words = { process.interpreter(), files.absolute(arg[0]), "billing_spec.lua" }
-    local result = process.run(
-      words,
-      { cwd = "examples/billing", env = { LUA_PATH_5_4 = "./?.lua;" .. package.path } }
-    )
+    local result = process.run(words, { cwd = "examples/billing" })
     assert.matches("2 successes / 0 failures / 0 errors", result.stdout .. result.stderr)
   end)
 end)

@@ -86,7 +86,7 @@ describe("a foreign loop", function()
     assert.is_true(is_ready(PATIENCE))
   end)
 
-  it("is woken for a `main` body that waits for a descriptor", function()
+  it("is told by `timeout` to come back while a `main` body waits for a descriptor", function()
     local other = support.scheduler()
     local udp = assert(socket.udp())
     assert(udp:setsockname("127.0.0.1", 0))
@@ -98,7 +98,8 @@ describe("a foreign loop", function()
       return sched.poll(udp, "r")
     end, nil, { main = true })
     while job:status() ~= "done" do
-      assert.is_true(is_ready(PATIENCE))
+      assert.is_true(s:timeout() < 1)
+      is_ready(s:timeout())
       s:step()
     end
     udp:close()

@@ -187,14 +187,10 @@ describe("the pool", function()
 
     it("fails runs cleanly however small it is", function()
       for bytes = 1000, 61000, 3000 do
-        local made, tiny =
-          pcall(support.scheduler, { max_memory = bytes, on_error = bodies.nothing })
-        if made then
-          local ok, _, reason = tiny:submit(bodies.echo, ("x"):rep(bytes)):wait(PATIENCE)
-          assert.same({ false, "memory" }, { ok, reason })
-        else
-          assert.matches("max_memory", tiny)
-        end
+        local tiny = support.scheduler { max_memory = bytes, on_error = bodies.nothing }
+        local ok, why = tiny:submit(bodies.echo, ("x"):rep(bytes)):wait(PATIENCE)
+        assert.is_false(ok)
+        assert.matches("not enough memory", why)
       end
     end)
   end)

@@ -49,7 +49,7 @@ function Model:end_attempt()
   if self.backlog > 0 then
     self.backlog = self.backlog - 1
     self:start(1)
-  elseif self.kind == "delay" and not self.paused then
+  elseif self.kind == "delay" then
     self.due = self.world.now + self.period
   end
 end
@@ -127,7 +127,7 @@ local function declare(s, world)
   return model
 end
 
--- The due time that follows a resume or a reschedule.
+-- The due time that follows a reschedule.
 function Model:restart()
   if self.kind == "cron" then
     self.due = self:next_by_calendar()
@@ -145,7 +145,9 @@ end
 
 -- The wall clock has just jumped by `step`.
 function Model:follow(step)
-  if self.kind == "cron" then
+  if self.kind == "cron" and self.paused and step > 0 then
+    self.due = self.due - step
+  elseif self.kind == "cron" then
     local passed = (self.world.now - (self.due - step)) // self.period + 1
     if passed > 0 and not self.paused then
       if passed > 1 then
@@ -165,10 +167,11 @@ local COMMANDS = {
   end,
   function(model)
     model.task:resume()
-    if model.paused then
-      model.paused = false
-      model:restart()
+    -- A delay that has run out is due at once. The others keep to their grid.
+    while model.paused and model.due and model.due < model.world.now do
+      model.due = model.kind == "delay" and model.world.now or model.due + model.period
     end
+    model.paused = false
   end,
   function(model)
     model.period = random_period(model.kind)

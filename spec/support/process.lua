@@ -16,8 +16,9 @@ function process.interpreter()
   return arg[first]:find("/") and files.absolute(arg[first]) or arg[first]
 end
 
+-- The child also keeps the relative ones, for modules in its own folder.
 local function absolute_templates(search_path)
-  return (search_path:gsub("[^;]+", files.absolute))
+  return search_path:gsub("[^;]+", files.absolute) .. ";" .. search_path
 end
 
 local function command_line(words, options, outputs)
