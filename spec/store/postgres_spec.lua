@@ -176,7 +176,7 @@ describe("a PostgreSQL store", function()
       "-c",
       ("BEGIN; SELECT 'locked' FROM sched_queue WHERE id = '%s' FOR UPDATE"):format(locked.id),
       "-c",
-      "\\! echo holding; sleep 20",
+      ("\\! echo holding; cat %s"):format(files.quote((support.gate()))),
     }
     holder:expect("holding")
     s:define("echo", bodies.echo)
