@@ -4,6 +4,8 @@
 #include "api/plans.h"
 #include "vm/copy.h"
 
+enum { BODY = 3, OPTIONS_AT, HANDLE };
+
 typedef struct declaration {
   call call;
   plan *plan;
@@ -40,59 +42,71 @@ static void read_timing(const options *o, sched_timing *timing) {
     luaL_error(o->L, "option 'ends' is earlier than option 'starts'");
 }
 
-static sched_timing check_trigger(lua_State *L, const scheduler *s, sched_trigger trigger) {
+static void check_trigger(lua_State *L, const scheduler *s, sched_trigger trigger,
+                          sched_timing *timing) {
   static const char *const what[] = {"the period", "the pause", "the cron expression", "the wait",
                                      "the time"};
-  sched_timing timing = timing_new(trigger);
+  *timing = timing_new(trigger);
   if (trigger == SCHED_CRON) {
-    timing.expression = check_text(L, 2, what[trigger]);
-    timing.zone = s->zone;
-    timing.dialect = s->dialect;
+    timing->expression = check_text(L, 2, what[trigger]);
+    timing->zone = s->zone;
+    timing->dialect = s->dialect;
   } else {
-    timing.period = (trigger == SCHED_AT ? check_instant : check_duration)(L, 2, what[trigger]);
+    timing->period = (trigger == SCHED_AT ? check_instant : check_duration)(L, 2, what[trigger]);
   }
-  return timing;
 }
 
-static bool prepare(plan_draft *draft, const options *o, plan **p, value *input, failure *why) {
-  int at = o->at[OPTION_input];
-  return (*p = plan_draft_make(draft, why)) && (!at || copy_out(o->L, at, 1, "input", input, why));
+static int declare_here(lua_State *L, handle *h, plan *p, const task_spec *spec) {
+  failure why;
+  h->object = task_declare(p, spec, &why);
+  plan_release(p);
+  value_release(spec->input);
+  return h->object ? 1 : reply_failure(L, &why);
+}
+
+static int declare_with_options(lua_State *L, scheduler *s, handle *h, task_spec *spec) {
+  static const call_type type = {perform_declare, call_reply_with_previous, clear};
+  options o;
+  unsigned scopes = FOR_TASK | (spec->timing.trigger == SCHED_CRON ? FOR_CRON : 0);
+  options_read(L, OPTIONS_AT, scopes, "a task's options", &o);
+  bool durable = true;
+  read_timing(&o, &spec->timing);
+  option_flag(&o, OPTION_durable, &durable);
+  plan_draft draft;
+  plan_draft_check(&draft, L, s, BODY, &o, false);
+  /* A definition's plan is counted under the jobs' lock, which is not every task's. */
+  if (draft.definition) draft.shared = false;
+  spec->named = draft.name != NULL;
+  spec->stored = spec->named && durable && s->store;
+  spec->plain = !o.count;
+  lua_pushvalue(L, HANDLE);
+
+  declaration *d = spec->stored ? call_new(L, &type, sizeof *d) : NULL;
+  failure why;
+  plan *p = plan_draft_make(&draft, &why);
+  int input = o.at[OPTION_input];
+  if (!p || (input && !copy_out(L, input, 1, "input", &spec->input, &why))) {
+    plan_release(p);
+    return reply_failure(L, &why);
+  }
+  if (!d) return declare_here(L, h, p, spec);
+  d->plan = p;
+  d->spec = *spec;
+  d->handle = h;
+  return call_finish(L, true);
 }
 
 static int declare(lua_State *L, sched_trigger trigger) {
   scheduler *s = scheduler_self(L);
-  task_spec spec = {.timing = check_trigger(L, s, trigger)};
-  lua_settop(L, 4);
-  options o;
-  options_read(L, 4, FOR_TASK | (trigger == SCHED_CRON ? FOR_CRON : 0), "a task's options", &o);
-  bool durable = true;
-  if (o.count) {
-    read_timing(&o, &spec.timing);
-    option_flag(&o, OPTION_durable, &durable);
-  }
-  plan_draft draft;
-  plan_draft_check(&draft, L, s, 3, &o, false);
-  /* A definition's plan is counted under the jobs' lock, which is not every task's. */
-  if (draft.definition) draft.shared = false;
-  spec.named = draft.name != NULL;
-  spec.stored = spec.named && durable && s->store;
-  spec.plain = !o.count;
+  task_spec spec;
+  check_trigger(L, s, trigger, &spec.timing);
+  spec.input.kind = VALUE_NONE;
+  spec.named = spec.stored = false;
+  spec.plain = lua_gettop(L) < OPTIONS_AT;
+  lua_settop(L, OPTIONS_AT);
   handle *h = handle_new(L, &TASK_HANDLE);
-
-  if (spec.stored) {
-    static const call_type type = {perform_declare, call_reply_with_previous, clear};
-    declaration *d = call_new(L, &type, sizeof *d);
-    d->spec = spec;
-    d->handle = h;
-    if (prepare(&draft, &o, &d->plan, &d->spec.input, &d->call.why)) return call_finish(L, true);
-    return reply_failure(L, &d->call.why);
-  }
-  plan *p = NULL;
-  failure why;
-  if (prepare(&draft, &o, &p, &spec.input, &why)) h->object = task_declare(p, &spec, &why);
-  plan_release(p);
-  value_release(spec.input);
-  return h->object ? 1 : reply_failure(L, &why);
+  plan *p = spec.plain ? plan_recall(L, s, BODY) : NULL;
+  return p ? declare_here(L, h, p, &spec) : declare_with_options(L, s, h, &spec);
 }
 
 int api_rate(lua_State *L) {
@@ -124,12 +138,12 @@ int api_define(lua_State *L) {
   static const call_type type = {perform_define, NULL, clear};
   scheduler *s = scheduler_self(L);
   const char *name = check_name(L, 2, "the name");
-  check_function(L, 3, "the body");
-  lua_settop(L, 4);
+  check_function(L, BODY, "the body");
+  lua_settop(L, OPTIONS_AT);
   options o;
-  options_read(L, 4, FOR_DEFINITION, "a definition's options", &o);
+  options_read(L, OPTIONS_AT, FOR_DEFINITION, "a definition's options", &o);
   plan_draft draft;
-  plan_draft_check(&draft, L, s, 3, &o, false);
+  plan_draft_check(&draft, L, s, BODY, &o, false);
   draft.name = name;
   draft.shared = false;
   declaration *d = call_new(L, &type, sizeof *d);

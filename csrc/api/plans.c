@@ -117,22 +117,37 @@ static void write_place(const plan_draft *d, char *name, size_t size) {
   }
 }
 
+static size_t slot_of(const blob *body) {
+  return (uintptr_t)body / 16 % RECENT_PLANS;
+}
+
+/* The same body again gives the same blob, and then nothing has to be made. */
+static plan *find_recent(vm *v, const scheduler *s, const blob *body) {
+  plan *p = v->recent_plans[slot_of(body)].plan;
+  bool same = p && v->recent_plans[slot_of(body)].body == body && p->scheduler == s;
+  return same ? plan_retain(p) : NULL;
+}
+
+plan *plan_recall(lua_State *L, scheduler *s, int body) {
+  const blob *known = copy_body_recall(L, body, s->init);
+  return known ? find_recent(vm_of(L), s, known) : NULL;
+}
+
 static plan *make_from_function(plan_draft *d, anchor *handlers, failure *why) {
   scheduler *s = d->scheduler;
   value body = {0};
   if (!d->main && !copy_body_out(d->L, d->body, !d->unchecked, s->init, &body, why)) return NULL;
-  /* The same body again gives the same blob, and then nothing has to be made. */
-  size_t slot = (uintptr_t)body.blob / 16 % RECENT_PLANS;
-  plan *p = d->vm->recent_plans[slot].plan;
-  if (d->shared && p && d->vm->recent_plans[slot].body == body.blob && p->scheduler == s) {
+  plan *p = d->shared ? find_recent(d->vm, s, body.blob) : NULL;
+  if (p) {
     value_release(body);
-    return plan_retain(p);
+    return p;
   }
   char place[LUA_IDSIZE + 16];
   if (!d->name) write_place(d, place, sizeof place);
   plan_spec spec = {d->name ? d->name : place, d->main, true, body, handlers, NULL, d->policy};
   p = plan_new(s, &spec, why);
   if (p && d->shared && !d->vm->closed) {
+    size_t slot = slot_of(body.blob);
     plan_release(d->vm->recent_plans[slot].plan);
     d->vm->recent_plans[slot].plan = plan_retain(p);
     d->vm->recent_plans[slot].body = body.blob;

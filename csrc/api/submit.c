@@ -29,12 +29,9 @@ static void read_needs(lua_State *L, int at, job_spec *spec) {
 }
 
 /* Returns whether the jobs are to be stored. */
-static bool check_submit(lua_State *L, plan_draft *draft, job_spec *spec) {
-  scheduler *s = scheduler_self(L);
-  lua_settop(L, OPTIONS_AT);
+static bool check_submit(lua_State *L, scheduler *s, plan_draft *draft, job_spec *spec) {
   options o;
   options_read(L, OPTIONS_AT, FOR_JOB, "a job's options", &o);
-  *spec = (job_spec){.at = NEVER};
   bool stored = s->store && lua_type(L, BODY) == LUA_TSTRING;
   if (o.count) {
     option_name(&o, OPTION_owner, &spec->owner);
@@ -129,14 +126,21 @@ static int submit_by_call(lua_State *L, plan_draft *draft, const job_spec *spec,
 }
 
 int api_submit(lua_State *L) {
-  plan_draft draft;
-  job_spec spec;
-  if (check_submit(L, &draft, &spec)) return submit_by_call(L, &draft, &spec, true, false);
+  scheduler *s = scheduler_self(L);
+  bool plain = lua_gettop(L) < OPTIONS_AT;
+  lua_settop(L, OPTIONS_AT);
   handle *h = handle_new(L, &JOB_HANDLE);
+  job_spec spec = {.plan = plain ? plan_recall(L, s, BODY) : NULL, .at = NEVER};
   failure why;
+  if (!spec.plan) {
+    plan_draft draft;
+    if (check_submit(L, s, &draft, &spec)) return submit_by_call(L, &draft, &spec, true, false);
+    if (!(spec.plan = plan_draft_make(&draft, &why))) return reply_failure(L, &why);
+    lua_pushvalue(L, OPTIONS_AT + 1);
+  }
   value input;
   run *job = NULL;
-  if ((spec.plan = plan_draft_make(&draft, &why)) && copy_out(L, INPUT, 1, "input", &input, &why)) {
+  if (copy_out(L, INPUT, 1, "input", &input, &why)) {
     jobs_submit(&spec, 1, &input, &job, &why);
     value_release(input);
   }
@@ -146,8 +150,10 @@ int api_submit(lua_State *L) {
 }
 
 int api_submit_many(lua_State *L) {
+  scheduler *s = scheduler_self(L);
+  lua_settop(L, OPTIONS_AT);
   plan_draft draft;
-  job_spec spec;
-  bool stored = check_submit(L, &draft, &spec);
+  job_spec spec = {.at = NEVER};
+  bool stored = check_submit(L, s, &draft, &spec);
   return submit_by_call(L, &draft, &spec, stored, true);
 }

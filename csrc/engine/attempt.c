@@ -73,7 +73,6 @@ static void park(fiber *f, nanos wake_at) {
   atomic_fetch_add(&f->executor->parked, 1);
   atomic_fetch_add(&s->parked, 1);
   arm(f);
-  if (f->run->task) task_run_lingers(f->run);
   /* Nobody will advance a virtual clock for it any more. */
   if (s->clock && wake_at != NEVER && scheduler_stopping(s)) {
     run_cancel(f->run, SCHED_REASON_SHUTDOWN);

@@ -19,9 +19,9 @@ typedef struct fiber {
   bool slow : 1, stuck : 1;
 
   /* The rest is the executor's own. */
+  bool has_proxy; /* the body's view of the run */
   interest *interest;
   void *coroutine;
-  run **proxy;  /* the body's view of the run */
   fault *fault; /* what it has raised */
   int coroutine_key, proxy_key;
 } fiber;

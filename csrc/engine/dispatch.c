@@ -4,11 +4,11 @@
 #include <stdlib.h>
 
 #include "engine/scheduler.h"
-#include "engine/thread.h"
+#include "engine/task.h"
 
 enum {
   STREAK = 64,        /* slices of one kind, before the others get a look */
-  TIMERS_AT_ONCE = 64 /* so that the first of many does not wait for the last to be fired */
+  TIMERS_AT_ONCE = 16 /* so that the first of many does not wait for the last to be fired */
 };
 
 static void stay_in(worker *w, lane *l) {
@@ -23,12 +23,26 @@ static bool takes_new_runs(worker *w) {
   return !peek(&w->executor.stuck) && (w->spare || (w->spare = malloc(sizeof *w->spare)));
 }
 
+/* Each step asks only for what the step before has brought in. */
+static void warm_up(lane *l, const run *started) {
+  if (started->task) history_prefetch(&started->task->state->history);
+  const list *end = &l->ready.plain, *next = end->next, *second = next->next;
+  if (next == end) return;
+  const run *r = container_of(next, run, place);
+  if (r->task) prefetch(r->task->state, offsetof(task_state, schedule.timing.max_failures));
+  if (second == end) return;
+  r = container_of(second, run, place);
+  if (r->task) prefetch(r->task, sizeof(task));
+  run_prefetch(container_of(second->next, run, place));
+}
+
 static fiber *take(worker *w, lane *l) {
   lane_fire(l, peek(&w->scheduler->has_priorities) ? INT_MAX : TIMERS_AT_ONCE);
   fiber *f = w->spare;
   if (!attempt_begin(l, &l->ready, &w->executor, f)) return NULL;
   w->spare = NULL;
   w->mail_streak = 0;
+  warm_up(l, f->run);
   return f;
 }
 
@@ -42,6 +56,7 @@ static lane *choose_lane(worker *w, nanos now) {
     nanos since = peek(&l->oldest), deadline = peek(&l->deadline);
     int64_t priority = since == NEVER ? 0 : peek(&l->priority);
     if (deadline <= now && !s->clock) since = nanos_min(since, deadline);
+    if (l == s->lanes && peek(&s->intake.waiting)) since = nanos_min(since, now - BRIEF);
     if (since == NEVER) continue;
     int64_t merit = 2 * priority + (peek(&l->workers) == (w->lane == l));
     if (best && (merit != best_merit ? merit < best_merit : since >= best_since)) continue;
@@ -52,19 +67,21 @@ static lane *choose_lane(worker *w, nanos now) {
   return best;
 }
 
-/* Work that came right after the last rest is likely to do so again, and a wake costs more. */
+/* Unless somebody is waiting for a job, it looks only now and then, so that a stream of them is
+ * taken in batches. */
 static bool spin(worker *w) {
   scheduler *s = w->scheduler;
-  if (!w->eager || s->pool.processors < 2 || peek(&s->pool.nimble) > 1 || peek(&w->executor.stuck))
-    return false;
-  for (nanos now = real_monotonic(), until = now + BRIEF; now < until; now = real_monotonic()) {
+  if (!w->spin.eager || peek(&s->pool.nimble) > 1 || peek(&w->executor.stuck)) return false;
+  nanos now = real_monotonic(), until = now + BRIEF, look_at = now + BRIEF / 4;
+  for (nanos deadline = scheduler_outlook(s).deadline; now < nanos_min(until, deadline);) {
+    now = spin_turn();
+    if (peek(&w->executor.mail_count)) return spin_note_result(&w->spin, true);
+    if (now < look_at && !s->clock && !peek(&s->home->awaits_job)) continue;
     outlook view = scheduler_outlook(s);
-    if (view.ready || peek(&w->executor.mail_count)) return true;
-    if (view.deadline <= now) break;
-    for (int i = 0; i < 4; i++) thread_relax();
+    if (view.ready) return spin_note_result(&w->spin, true);
+    deadline = view.deadline;
   }
-  w->eager = false;
-  return false;
+  return spin_note_result(&w->spin, false);
 }
 
 static fiber *find(worker *w) {
@@ -113,8 +130,12 @@ static fiber *settle(worker *w, slice *last) {
   bool brief = !l->clock && now - w->slice_began < BRIEF;
   if (peek(&p->brief) != brief) post(&p->brief, brief);
 
-  lane_lock(l);
-  l->now = w->slice_began = now;
+  /* In a stream of brief jobs, the intake is left to fill until the last batch is done. */
+  lane_lock_only(l);
+  l->now = now;
+  if (f->run->task || !brief || !l->ready.count || peek(&w->scheduler->has_priorities))
+    lane_admit_jobs(l);
+  w->slice_began = lane_now(l);
   attempt_settle(last);
   if (last->status != SCHED_RUNNING) {
     free(w->spare);

@@ -52,6 +52,14 @@ typedef struct history {
 void history_add(history *h, const entry *e, uint32_t limit);
 void history_clear(history *h);
 
+static inline void history_prefetch(const history *h) {
+  if (!h->capacity) return;
+  const entry *place = &h->entries[h->next < h->capacity ? h->next : 0];
+  __builtin_prefetch(place, 1);
+  __builtin_prefetch(place + 1, 1);
+  __builtin_prefetch((const char *)(place + 2) - 1, 1);
+}
+
 /* `age` 0 is the newest. */
 static inline const entry *history_at(const history *h, uint32_t age) {
   return &h->entries[(h->next + h->capacity - 1 - age) % h->capacity];

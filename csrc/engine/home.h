@@ -24,6 +24,7 @@ typedef struct home {
   list schedulers;        /* each with a hold */
   atomic_bool foreign;    /* a foreign loop waits on the waker */
   atomic_bool has_chores; /* an anchor or a scheduler may be let go */
+  atomic_bool awaits_job; /* it is spinning for the end of one */
   atomic_bool has_orphans;
   atomic_int awaits_idle; /* it is to be woken when a scheduler runs out of work */
   atomic_bool has_ready;  /* some scheduler may have a `main` run */

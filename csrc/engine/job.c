@@ -95,6 +95,7 @@ static bool make_room(run *first, size_t count, failure *why) {
   scheduler *s = scheduler_of(first);
   const char *owner = owner_of(first);
   if (!scheduler_accepts(s, why)) return false;
+  intake_drain(s, false);
   run *active = owner ? map_get(&s->owners, owner, strlen(owner)) : NULL;
   if (active && !job_id(active)) return out_of_memory(why);
   if (active)
@@ -107,8 +108,8 @@ static bool make_room(run *first, size_t count, failure *why) {
   return !owner || map_put(&s->owners, owner, strlen(owner), first) || out_of_memory(why);
 }
 
-static void enqueue(run *job, nanos delay) {
-  job->ready_at = lane_now(job->lane) + delay;
+static void enqueue(run *job, nanos ready_at) {
+  job->ready_at = ready_at;
   job->last.due = job->ready_at + job->lane->offset;
   run_admit(job);
   run_count_due(job, 1);
@@ -120,20 +121,27 @@ static void enqueue(run *job, nanos delay) {
   }
 }
 
+void job_enter(run *job, nanos now, nanos delay) {
+  job->submitted = now + job->lane->offset;
+  job->last.id = lane_new_id(job->lane);
+  job->kept = true;
+  plan_add_user(job->plan);
+  enqueue(job, now + delay);
+}
+
 static bool accept(const job_spec *spec, size_t count, run **jobs, failure *why) {
-  lane *l = jobs[0]->lane;
+  lane *l = spec->plan->scheduler->lanes;
+  bool plain =
+      count == 1 && !jobs[0]->extra && !spec->plan->main && !spec->delay && spec->at == NEVER;
+  if (plain && intake_offer(spec->plan->scheduler, jobs[0])) return true;
   lane_lock(l);
   bool accepted = make_room(jobs[0], count, why);
   for (size_t i = 0; accepted && i < count; i++) {
-    run *job = jobs[i];
-    job->submitted = lane_wall(l);
-    job->last.id = lane_new_id(l);
-    job->kept = true;
-    plan_add_user(job->plan);
-    enqueue(job, spec->delay);
-    job->follows_wall = spec->at != NEVER;
-    if (job->follows_wall) job->last.due = spec->at;
+    job_enter(jobs[i], lane_now(l), spec->delay);
+    jobs[i]->follows_wall = spec->at != NEVER;
+    if (jobs[i]->follows_wall) jobs[i]->last.due = spec->at;
   }
+  if (plain) intake_drain(l->scheduler, true);
   lane_unlock(l);
   return accepted;
 }
@@ -240,7 +248,7 @@ static bool retry(run *job, failure *why) {
   job_remember_outcome(job);
   job->failures = 0;
   job->follows_wall = false;
-  enqueue(job, 0);
+  enqueue(job, lane_now(job->lane));
   run_set_status(job, SCHED_QUEUED);
   return true;
 }

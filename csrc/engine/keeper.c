@@ -62,6 +62,7 @@ static void tick(scheduler *s) {
   keeper *k = &s->keeper;
   int64_t backlog = 0;
   bool overdue = false;
+  if (peek(&s->intake.waiting)) lane_poll(s->lanes);
   for (int i = 0; i < s->lane_count; i++) {
     int64_t ready = peek(&s->lanes[i].ready_count), taken = peek(&s->lanes[i].taken);
     overdue |= ready && taken < k->drained_at[i];
@@ -85,6 +86,7 @@ static nanos tend_pool(scheduler *s, nanos now) {
     atomic_store(&k->ticking, true);
   }
   nanos next = when_to_step_in(s, view.deadline);
+  if (!peek(&s->pool.count)) next = waker_short_of(next, now);
   if (!peek(&k->ticking)) return next;
   if (now >= k->ticked_at + period) {
     k->ticked_at = now;

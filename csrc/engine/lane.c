@@ -39,7 +39,7 @@ void lane_destroy(lane *l) {
 }
 
 /* The lock is held for far less time than it takes to sleep and be woken. */
-void lane_lock(lane *l) {
+void lane_lock_only(lane *l) {
   for (int tries = 0; pthread_mutex_trylock(&l->lock) != 0; tries++) {
     if (tries == 40) {
       pthread_mutex_lock(&l->lock);
@@ -48,6 +48,15 @@ void lane_lock(lane *l) {
     for (int i = 0; i < 8; i++) thread_relax();
   }
   l->now = TIME_UNREAD;
+}
+
+void lane_admit_jobs(lane *l) {
+  if (l->index == 0 && peek(&l->scheduler->intake.waiting)) intake_drain(l->scheduler, true);
+}
+
+void lane_lock(lane *l) {
+  lane_lock_only(l);
+  lane_admit_jobs(l);
 }
 
 static void move_runs(lane *l) {
@@ -67,7 +76,9 @@ static void ring_alarm(lane *l) {
 
 void lane_fire(lane *l, int limit) {
   move_runs(l);
-  if (!l->timers_changed && peek(&l->deadline) > lane_now(l)) return;
+  if ((l->timers_changed ? next_deadline(l) : peek(&l->deadline)) > lane_now(l)) return;
+  lane_admit_jobs(l);
+  move_runs(l);
   l->timers_changed = true;
   if (l->alarm <= lane_wall(l)) ring_alarm(l);
   for (; limit > 0; limit--) {

@@ -51,6 +51,9 @@ void lane_init(lane *l, scheduler *s, int index);
 void lane_destroy(lane *l);
 
 void lane_lock(lane *l);
+/* The two halves of that: the second empties the intake. */
+void lane_lock_only(lane *l);
+void lane_admit_jobs(lane *l);
 /* Finishes what was put off under the lock, and wakes whoever has work now. */
 void lane_unlock(lane *l);
 

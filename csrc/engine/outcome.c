@@ -79,7 +79,6 @@ static void count_outcome(sched_counts *counts, const entry *e, bool retried) {
 
 static void retry(run *r, nanos wait) {
   r->failures++;
-  if (r->task) task_run_lingers(r);
   r->cancel = SCHED_REASON_NONE;
   r->ready_at = nanos_after(lane_now(r->lane), wait);
   if (!r->task) {

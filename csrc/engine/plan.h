@@ -9,18 +9,21 @@
 #include "engine/run_queue.h"
 
 typedef struct plan {
-  references references;
   bool main;          /* the body is in the anchor, and runs at home */
   bool has_body;      /* false where only other nodes have the code */
   atomic_bool brief;  /* its latest slice was over sooner than a thread could be woken */
   atomic_bool warned; /* of a result that cannot be copied */
+  atomic_uchar arity; /* 1 + how many arguments the body can see, once that is known */
   scheduler *scheduler;
   value body;
   anchor *anchor;
-  int64_t users; /* of the anchor */
   struct definition *definition;
   struct guard *guard;
   sched_policy policy;
+  /* A submitter counts here while workers read the above, so it is a cache line away. */
+  char gap[24];
+  int64_t users; /* of the anchor */
+  references references;
   char name[];
 } plan;
 

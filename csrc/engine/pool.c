@@ -129,7 +129,7 @@ static nanos retirement(pool *p, worker *w) {
 }
 
 /* Returns how long to sleep. */
-static nanos begin_rest(scheduler *s, worker *w, bool *has_work) {
+static nanos begin_rest(scheduler *s, worker *w, nanos now, bool *has_work) {
   pool *p = &s->pool;
   list_insert_after(&p->idle, &w->idle);
   atomic_fetch_add(&p->idle_count, 1);
@@ -139,7 +139,7 @@ static nanos begin_rest(scheduler *s, worker *w, bool *has_work) {
   if (view.deadline >= peek(&p->led_until)) return NEVER;
   p->leader = w;
   atomic_store(&p->led_until, view.deadline);
-  return view.deadline;
+  return waker_short_of(view.deadline, now);
 }
 
 bool pool_rest(worker *w) {
@@ -154,7 +154,7 @@ bool pool_rest(worker *w) {
   nanos until = retirement(p, w);
   bool stays = until > now, serves = stays && w->counted && !peek(&p->closing), has_work = false;
   if (!stays) uncount(p, w);
-  if (serves) until = nanos_min(until, begin_rest(s, w, &has_work));
+  if (serves) until = nanos_min(until, begin_rest(s, w, now, &has_work));
   pthread_mutex_unlock(&p->lock);
 
   if (!serves) {
@@ -173,7 +173,7 @@ bool pool_rest(worker *w) {
   }
   pthread_mutex_unlock(&p->lock);
   w->rested = true;
-  w->eager = called && real_monotonic() - now < 4 * BRIEF;
+  spin_note_sleep(&w->spin, called && p->processors > 1, real_monotonic() - now);
   return true;
 }
 

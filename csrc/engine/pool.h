@@ -8,7 +8,7 @@
 #define SCHED_ENGINE_POOL_H
 
 #include "engine/executor.h"
-#include "engine/lane.h"
+#include "engine/spin.h"
 
 enum { MOST_WORKERS = 4096 };
 
@@ -26,7 +26,8 @@ typedef struct worker {
   atomic_bool nimble; /* the keeper may take it away */
 
   /* Its own. */
-  bool rested, eager, worked, worked_beside_others;
+  spin_habit spin;
+  bool rested, worked, worked_beside_others;
   bool pinned; /* its state has schedulers, so it does not retire */
   lane *lane;  /* that it is staying in */
   int streak, mail_streak;

@@ -52,6 +52,7 @@ static void assemble(scheduler *s, const scheduler_spec *spec) {
   list_init(&s->finished);
   list_init(&s->on_clock);
   run_queue_init(&s->gate.line);
+  intake_init(&s->intake);
   pool_init(&s->pool, (int)spec->min_workers, (int)spec->max_workers, spec->work);
   value_retain(s->init);
   references_add(&s->home->references);
@@ -126,6 +127,7 @@ void scheduler_drop(scheduler *s) {
   pthread_mutex_destroy(&s->names_lock);
   pthread_mutex_destroy(&s->lifecycle);
   pthread_mutex_destroy(&s->pool.lock);
+  pthread_mutex_destroy(&s->intake.lock);
   value_release(s->init);
   clock_release(s->clock);
   home_release(s->home);

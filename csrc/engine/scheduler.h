@@ -8,6 +8,7 @@
 #include "addon/store.h"
 #include "base/map.h"
 #include "engine/home.h"
+#include "engine/intake.h"
 #include "engine/keeper.h"
 #include "engine/pool.h"
 
@@ -71,6 +72,7 @@ struct scheduler {
   list at_home, on_clock;
   keeper keeper;
   pool pool;
+  intake intake;
 };
 
 scheduler_spec scheduler_spec_new(void);
@@ -109,7 +111,7 @@ typedef struct outlook {
 } outlook;
 
 static inline outlook scheduler_outlook(scheduler *s) {
-  outlook view = {false, NEVER};
+  outlook view = {atomic_load(&s->intake.waiting), NEVER};
   for (lane *l = s->lanes; l < s->lanes + s->lane_count; l++) {
     view.ready |= atomic_load(&l->oldest) != NEVER;
     if (!s->clock) view.deadline = nanos_min(view.deadline, atomic_load(&l->deadline));

@@ -15,6 +15,7 @@
 
 static void cancel_what_waits(lane *l) {
   lane_lock(l);
+  if (l->index == 0) intake_drain(l->scheduler, false);
   list_each(item, &l->tasks) {
     task *t = container_of(item, task, peers);
     task_end(t, SCHED_REASON_SHUTDOWN);

@@ -37,9 +37,6 @@ void system_prepare_thread(const char *name) {
 }
 
 int system_poll(struct pollfd *descriptors, nfds_t count, nanos timeout) {
-  /* The kernel lets a poll overrun by a thousandth, or five for a nice process. A long wait stops
-   * short by more than that, and the caller's next one is exact. */
-  if (timeout != NEVER && timeout > 20 * MILLISECOND) timeout -= timeout / 128;
   struct timespec span = {.tv_sec = timeout / SECOND, .tv_nsec = timeout % SECOND};
   return ppoll(descriptors, count, timeout == NEVER ? NULL : &span, NULL);
 }

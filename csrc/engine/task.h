@@ -16,7 +16,7 @@ typedef struct task_state {
   int64_t runs_made, failures_in_a_row;
   bool paused;
   bool runs_somewhere; /* as the store last said */
-  bool brief;          /* its latest run was over at once */
+  bool behind;         /* more has fallen due since it was last idle */
   history history;
   value input;
   sched_counts counts;
@@ -74,7 +74,6 @@ void task_record(task *t, const entry *e);
 run *task_make_run(task *t, int64_t id, nanos due);
 
 void task_run_started(run *r);
-void task_run_lingers(run *r);
 void task_run_left(run *r);
 
 /* Shelving: an ended task stays for its history, and can be revived, up to `keep.jobs`. */

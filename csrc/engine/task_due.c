@@ -5,6 +5,8 @@
 #include "engine/task.h"
 
 #define RETRY_WITHOUT_MEMORY (50 * MILLISECOND)
+#define BULK_COUNT_EVERY SECOND
+enum { OVERLOAD = 32 }; /* ready runs */
 
 sched_overlap task_own_overlap(const task *t) {
   if (t->plan->policy.overlap != SCHED_OVERLAP_DEFAULT) return t->plan->policy.overlap;
@@ -73,6 +75,7 @@ static void collect(lane *l, task *t, bool busy) {
   sched_overdue come = sched_schedule_overdue(schedule, first, now);
   if (!come.count) return;
   state->next = come.next;
+  state->behind |= busy || come.count > 1;
   state->backlog_jitter = state->jitter;
   state->jitter = random_up_to(schedule->timing.jitter);
 
@@ -137,22 +140,27 @@ static run *next_in_line(lane *l, task *t) {
   return r;
 }
 
-/* While a brief run is on its way, due times only queue up behind it. They can be counted when it
- * ends, which spares a task that has fallen behind its timer altogether. */
-static bool counts_afterwards(const task *t) {
-  return t->state->brief && task_own_overlap(t) == SCHED_OVERLAP_QUEUE;
+/* In an overloaded lane, timers would take all the time, only to count what cannot start. So there
+ * a task that is behind counts when each run ends, and otherwise only now and then. */
+static bool counts_in_bulk(lane *l, const task *t) {
+  return t->state->behind && l->ready.count >= OVERLOAD && !l->clock &&
+         t->plan->policy.overlap != SCHED_OVERLAP_REPLACE;
 }
 
 static nanos timer_deadline(lane *l, task *t) {
   task_state *state = t->state;
   if (state->backlog && !state->holder) return lane_now(l) + RETRY_WITHOUT_MEMORY;
-  if (!falls_due(t) || (state->holder && counts_afterwards(t))) return NEVER;
-  return lane_deadline_for(l, nanos_after(state->next, state->jitter), wall_now(l, state));
+  if (!falls_due(t)) return NEVER;
+  bool in_bulk = counts_in_bulk(l, t);
+  if (in_bulk && timer_armed(&t->timer)) return t->timer.deadline;
+  nanos due = lane_deadline_for(l, nanos_after(state->next, state->jitter), wall_now(l, state));
+  return in_bulk ? nanos_max(due, lane_now(l) + BULK_COUNT_EVERY) : due;
 }
 
 static void advance(lane *l, task *t) {
   task_state *state = t->state;
   if (!state->holder && !t->stored && (state->holder = next_in_line(l, t))) run_move(state->holder);
+  if (!state->holder) state->behind = false;
   bool idle = list_empty(&state->runs) && !state->backlog;
   if (state->schedule.timing.trigger == SCHED_DELAY && !t->ended && !t->stored) {
     if (!idle)
@@ -211,12 +219,6 @@ void task_run_started(run *r) {
   task_advance(t);
 }
 
-void task_run_lingers(run *r) {
-  if (!r->task->state->brief) return;
-  r->task->state->brief = false;
-  task_advance(r->task);
-}
-
 void task_run_left(run *r) {
   task *t = r->task;
   task_state *state = t->state;
@@ -226,9 +228,8 @@ void task_run_left(run *r) {
   if (r->last.status == SCHED_FAILED && !t->stored &&
       ++state->failures_in_a_row >= state->schedule.timing.max_failures)
     task_pause(t);
-  bool was_busy = state->holder && (state->holder != r || counts_afterwards(t));
+  bool was_busy = state->holder && (state->holder != r || state->behind);
   if (state->holder == r) state->holder = NULL;
   collect(l, t, was_busy);
-  state->brief = r->last.status == SCHED_DONE && r->last.extent < BRIEF && !l->clock;
   advance(l, t);
 }

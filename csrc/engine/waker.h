@@ -26,6 +26,13 @@ void waker_wake(waker *w);
 int waker_wait(waker *w, struct pollfd *descriptors, nfds_t count, nanos deadline);
 void waker_sleep(waker *w, nanos deadline);
 
+/* Linux lets a poll overrun by a thousandth, or five in a nice process. To be on time for a far
+ * deadline, wait until this and then again. */
+static inline nanos waker_short_of(nanos deadline, nanos now) {
+  bool far = deadline != NEVER && deadline - now > 20 * MILLISECOND;
+  return far ? deadline - (deadline - now) / 128 : deadline;
+}
+
 /* For an owner that waits in a loop of its own: between these, a wake makes `ends[0]` readable. */
 void waker_arm(waker *w);
 /* Forgets the wakes so far, so look for work after it. */

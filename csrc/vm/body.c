@@ -95,22 +95,29 @@ static void push_body(lua_State *L, const plan *p) {
 }
 
 /* Of `run` and `input`, how many the function at the top can see. */
-static int count_parameters(lua_State *L) {
-  lua_Debug about;
-  if (lua_type(L, -1) != LUA_TFUNCTION) return 2;
-  lua_pushvalue(L, -1);
-  lua_getinfo(L, ">u", &about);
-  return about.isvararg || about.nparams > 2 ? 2 : about.nparams;
+static int count_parameters(lua_State *L, plan *p) {
+  if (peek(&p->arity)) return peek(&p->arity) - 1;
+  lua_Debug about = {.isvararg = true};
+  if (lua_isfunction(L, -1)) {
+    lua_pushvalue(L, -1);
+    lua_getinfo(L, ">u", &about);
+  }
+  int count = about.isvararg || about.nparams > 2 ? 2 : about.nparams;
+  post(&p->arity, (unsigned char)(count + 1));
+  return count;
 }
 
+/* The registry holds it until the attempt ends, whatever happens to the coroutine's stack. */
 static void push_run(lua_State *L, fiber *f) {
-  run **proxy = lua_newuserdatauv(L, sizeof(run *), 0);
-  *proxy = f->run;
+  *(run **)lua_newuserdatauv(L, sizeof(run *), 0) = f->run;
   lua_rawgetp(L, LUA_REGISTRYINDEX, &body_run_key);
   lua_setmetatable(L, -2);
   lua_pushvalue(L, -1);
-  lua_rawseti(L, LUA_REGISTRYINDEX, f->proxy_key);
-  f->proxy = proxy;
+  if (f->proxy_key == LUA_NOREF)
+    f->proxy_key = luaL_ref(L, LUA_REGISTRYINDEX);
+  else
+    lua_rawseti(L, LUA_REGISTRYINDEX, f->proxy_key);
+  f->has_proxy = true;
 }
 
 int body_main(lua_State *L) {
@@ -120,18 +127,15 @@ int body_main(lua_State *L) {
   lua_settop(L, 0);
   lua_pushcfunction(L, note_error);
   push_body(L, r->plan);
-  int count = count_parameters(L);
+  int count = count_parameters(L, r->plan);
   if (count > 0) push_run(L, f);
   if (count > 1) copy_in(L, r->task ? r->task->state->input : r->input);
   lua_KContext context = (lua_KContext)v;
   return finish(L, lua_pcallk(L, lua_gettop(L) - 2, LUA_MULTRET, 1, context, finish), context);
 }
 
-/* The registry's slot for the proxy is taken now, so that filling it cannot fail. */
 static int make_coroutine(lua_State *L) {
   idle_coroutine *made = lua_touserdata(L, 1);
-  lua_pushboolean(L, false);
-  made->proxy_key = luaL_ref(L, LUA_REGISTRYINDEX);
   lua_State *coroutine = lua_newthread(L);
   made->key = luaL_ref(L, LUA_REGISTRYINDEX);
   made->L = coroutine;
@@ -147,7 +151,6 @@ static bool take_coroutine(lua_State *L, vm *v, fiber *f) {
     lua_pushlightuserdata(L, &taken);
     if (lua_pcall(L, 1, 0, 0) != LUA_OK) {
       lua_pop(L, 1);
-      luaL_unref(L, LUA_REGISTRYINDEX, taken.proxy_key);
       return false;
     }
   }
@@ -160,7 +163,11 @@ static bool take_coroutine(lua_State *L, vm *v, fiber *f) {
 }
 
 static void give_back_coroutine(lua_State *L, vm *v, fiber *f, bool sound) {
-  if (f->proxy) *f->proxy = NULL;
+  if (f->has_proxy) {
+    lua_rawgeti(L, LUA_REGISTRYINDEX, f->proxy_key);
+    *(run **)lua_touserdata(L, -1) = NULL;
+    lua_pop(L, 1);
+  }
   if (sound && v->idle_count < IDLE_COROUTINES) {
     if (!v->polls && lua_gethookmask(f->coroutine)) lua_sethook(f->coroutine, NULL, 0, 0);
     v->idle[v->idle_count++] = (idle_coroutine){f->coroutine, f->coroutine_key, f->proxy_key};

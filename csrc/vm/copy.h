@@ -20,6 +20,9 @@ bool copy_out(lua_State *L, int first, int count, const char *root, value *out, 
  * `init` is what they run first, or VALUE_NONE. Copying an unchanged body again is cheap and, while
  * it is cached, gives the same blob. Never raises. */
 bool copy_body_out(lua_State *L, int index, bool checked, value init, value *out, failure *why);
+/* The blob that a checked copy_body_out of this function would give again, if that can be told at a
+ * glance; otherwise NULL. It is only for comparing. Never raises. */
+const blob *copy_body_recall(lua_State *L, int index, value init);
 
 /* Pushes the values and returns how many. May raise; the caller keeps `v` alive. */
 int copy_in(lua_State *L, value v);

@@ -192,27 +192,39 @@ bool copy_out(lua_State *L, int first, int count, const char *root, value *out, 
   return copy(L, &r, out);
 }
 
-bool copy_body_out(lua_State *L, int index, bool checked, value init, value *out, failure *why) {
+static uint64_t check_for(value init) {
+  return init.kind == VALUE_BLOB ? init.blob->id + 1 : 1;
+}
+
+/* Fills in the request's state and slot. True if the body matches the slot's snapshot. */
+static bool recall(lua_State *L, int index, request *r) {
   const void *address = lua_topointer(L, index);
   bool is_lua = lua_isfunction(L, index) && !lua_iscfunction(L, index);
-  copy_state *state = copy_state_find(L);
+  copy_state *state = r->state = copy_state_find(L);
   lua_pop(L, 1);
   const void *key = peek_prototype(address, is_lua && state->layout_known);
-  recent_body *recent = &state->recent.slots[peek_hash(key, RECENT_BITS)];
-  uint64_t check = !checked ? 0 : init.kind == VALUE_BLOB ? init.blob->id + 1 : 1;
+  const recent_body *recent = r->recent = &state->recent.slots[peek_hash(key, RECENT_BITS)];
+  return recent->has_snapshot &&
+         peek_matches(recent->snapshot, recent->closures, address, is_lua) &&
+         has_passed(recent, r->check) && recent->copy->paths == paths_own(L, &state->paths);
+}
 
-  if (recent->has_snapshot && peek_matches(recent->snapshot, recent->closures, address, is_lua) &&
-      has_passed(recent, check) && recent->copy->paths == paths_own(L, &state->paths)) {
-    *out = value_retain((value){.kind = VALUE_BLOB, .blob = recent->copy});
+const blob *copy_body_recall(lua_State *L, int index, value init) {
+  request r;
+  r.check = check_for(init);
+  return recall(L, index, &r) ? r.recent->copy : NULL;
+}
+
+bool copy_body_out(lua_State *L, int index, bool checked, value init, value *out, failure *why) {
+  request r;
+  r.check = checked ? check_for(init) : 0;
+  if (recall(L, index, &r)) {
+    *out = value_retain((value){.kind = VALUE_BLOB, .blob = r.recent->copy});
     return true;
   }
-  request r;
-  r.state = state;
   r.first = index;
   r.count = 1;
   r.root = NULL;
-  r.recent = recent;
-  r.check = check;
   r.init = init;
   r.why = why;
   return copy(L, &r, out);

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "engine/thread.h"
 #include "vm/body.h"
 #include "vm/coroutines.h"
 #include "vm/handlers.h"
@@ -93,20 +92,24 @@ bool host_pump(lua_State *L, vm *v) {
   return delivered || ran;
 }
 
+/* True if the job has ended. */
 static bool spin(vm *v, run *job, nanos until) {
-  do {
-    if (job && status_is_final(run_status(job))) return true;
-    if (waker_woken(&v->home->executor.waker)) return false;
-    for (int i = 0; i < 4; i++) thread_relax();
-  } while (real_monotonic() < until);
-  return false;
+  home *h = v->home;
+  bool ended = false, woken = false;
+  post(&h->awaits_job, true);
+  while (!(ended = job && status_is_final(run_status(job))) &&
+         !(woken = waker_woken(&h->executor.waker)) && spin_turn() < until)
+    continue;
+  post(&h->awaits_job, false);
+  spin_note_result(&v->spin, ended || woken);
+  return ended;
 }
 
 bool host_doze(vm *v, run *job, nanos deadline) {
   executor *e = &v->home->executor;
   if (home_has_work(v->home, !v->in_handler)) return false;
   nanos began = real_monotonic();
-  if (v->eager && spin(v, job, nanos_min(deadline, began + BRIEF))) return false;
+  if (v->spin.eager && spin(v, job, nanos_min(deadline, began + BRIEF))) return false;
   /* A cancel of the body around this call would wake its worker, not this. */
   if (v->now.fiber) deadline = nanos_min(deadline, began + 10 * MILLISECOND);
   interest in_job = {.executor = e};
@@ -114,7 +117,7 @@ bool host_doze(vm *v, run *job, nanos deadline) {
   bool interrupted = executor_wait(e, deadline);
   interest_clear(&in_job);
   nanos now = real_monotonic();
-  v->eager = v->processors > 1 && now < deadline && now - began < 4 * BRIEF;
+  spin_note_sleep(&v->spin, v->processors > 1 && now < deadline, now - began);
   return interrupted;
 }
 

@@ -37,7 +37,7 @@ typedef struct vm {
   worker *worker; /* NULL in a host's state */
   home *home;     /* NULL until it is needed */
   bool in_handler, closed;
-  bool eager; /* its last wait was short, so the next begins with a spin */
+  spin_habit spin;
   int processors;
 
   /* The coroutine that a signal may hook, and the timer that sends one. */

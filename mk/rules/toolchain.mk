@@ -35,7 +35,7 @@ else
   $(error VARIANT is '$(VARIANT)', but must be asan, tsan, portable or empty)
 endif
 ifdef SANITIZER
-  VARIANT_FLAGS := $(SANITIZER) -O1 -fno-omit-frame-pointer -U_FORTIFY_SOURCE
+  VARIANT_FLAGS := $(SANITIZER) -DSCHED_SANITIZED -O1 -fno-omit-frame-pointer -U_FORTIFY_SOURCE
 endif
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla $(if $(WERROR),-Werror)
