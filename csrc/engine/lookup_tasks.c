@@ -113,12 +113,16 @@ bool lookup_tasks(scheduler *s, sched_records *out, failure *why) {
   return list_tasks(s, &(sched_filter){.limit = SCHED_UNLIMITED}, out, why);
 }
 
-bool sched_list_tasks(scheduler *s, const sched_filter *filter, sched_records *out, failure *why) {
+bool sched_list_tasks(scheduler *s, const sched_filter *filter, sched_records *out,
+                      sched_records *histories, failure *why) {
   sched_records tasks = {0};
   bool listed = list_tasks(s, filter, &tasks, why);
   for (size_t i = 0; listed && i < tasks.count && (int64_t)i < filter->limit; i++) {
     sched_task_info *info = sched_records_add(out, sizeof *info);
     listed = (info && task_read(tasks_in(&tasks)[i], info)) || out_of_memory(why);
+    if (!listed || !histories) continue;
+    sched_records *runs = sched_records_add(histories, sizeof *runs);
+    listed = runs ? lookup_task_history(tasks_in(&tasks)[i], runs, why) : out_of_memory(why);
   }
   lookup_clear_tasks(&tasks);
   return listed;

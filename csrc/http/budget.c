@@ -44,7 +44,7 @@ static void job_changed(sched_watcher *watcher, sched_status status) {
     h->bytes = 0;
     list_remove(&h->link);
     list_append(&http->budget.ended, &h->link);
-    server_wake(http);
+    waker_wake(&http->waker);
   }
   pthread_mutex_unlock(&http->lock);
 }

@@ -57,7 +57,7 @@ bool connections_listen(server *http, failure *why) {
   if (!all->loopback && !settings->token)
     return misuse(why, "host '%s' is not a loopback address, so it needs a token", settings->host);
 
-  all->listener = system_socket(family);
+  all->listener = socket_open(family);
   if (all->listener < 0 || setsockopt(all->listener, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) ||
       bind(all->listener, &place.any, length) || listen(all->listener, SOMAXCONN) ||
       getsockname(all->listener, &place.any, &length))
@@ -66,7 +66,7 @@ bool connections_listen(server *http, failure *why) {
   all->port = ntohs(family == AF_INET ? place.v4.sin_port : place.v6.sin6_port);
 
   /* Clients must not take the descriptors that bodies need. */
-  int64_t spare = system_descriptor_limit() * 3 / 4;
+  int64_t spare = sockets_descriptor_limit() * 3 / 4;
   all->limit = settings->max_connections ? settings->max_connections : DEFAULT_LIMIT;
   if (all->limit > spare) all->limit = spare;
   return true;
@@ -125,7 +125,7 @@ static void linger(connections *all, int socket) {
     stop_lingering(all, 0);
   }
   all->lingering[all->lingering_count].socket = socket;
-  all->lingering[all->lingering_count++].deadline = system_now() + LINGER;
+  all->lingering[all->lingering_count++].deadline = real_monotonic() + LINGER;
 }
 
 void connection_hang_up(server *http, connection *client, unsigned status, const char *json) {
@@ -139,9 +139,9 @@ void connections_accept(server *http) {
   for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
     endpoint peer;
     socklen_t length = sizeof peer;
-    int socket = system_accept(all->listener, &peer.any, &length);
+    int socket = socket_accept(all->listener, &peer.any, &length);
     if (socket < 0) {
-      if (errno != EAGAIN && errno != ECONNABORTED) all->resting_until = system_now() + REST;
+      if (errno != EAGAIN && errno != ECONNABORTED) all->resting_until = real_monotonic() + REST;
       return;
     }
     if (all->count < all->limit) {
@@ -181,7 +181,7 @@ nanos connections_tend(server *http, nanos now) {
 
 void connection_await(server *http, connection *client, bool begun) {
   client->begun = begun;
-  client->deadline = system_now() + http->settings.idle_timeout;
+  client->deadline = real_monotonic() + http->settings.idle_timeout;
   list_remove(&client->link);
   list_append(&http->connections.reading, &client->link);
 }

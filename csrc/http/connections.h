@@ -3,8 +3,9 @@
 #ifndef SCHED_HTTP_CONNECTIONS_H
 #define SCHED_HTTP_CONNECTIONS_H
 
+#include "base/failure.h"
 #include "base/list.h"
-#include "http/system.h"
+#include "http/sockets.h"
 
 struct server;
 

@@ -142,7 +142,7 @@ static int label(lua_State *L) {
 }
 
 /* post(url, label, message, timeout, delay, retries) */
-static int post(lua_State *L) {
+static int post_message(lua_State *L) {
   const char *url = luaL_checkstring(L, 1), *host = luaL_checkstring(L, 2);
   webhook_policy policy = {.timeout = luaL_checkinteger(L, 4),
                            .delay = luaL_checkinteger(L, 5),
@@ -179,15 +179,9 @@ static void prepare_process(void) {
 SCHED_EXPORT int luaopen_sched_http_core(lua_State *L) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   static const luaL_Reg functions[] = {
-      {"open", open_server},
-      {"close", close_server},
-      {"can_submit", can_submit},
-      {"nanoseconds", nanoseconds},
-      {"nearest", nearest},
-      {"label", label},
-      {"post", post},
-      {"routes", list_routes},
-      {NULL, NULL},
+      {"open", open_server},        {"close", close_server}, {"can_submit", can_submit},
+      {"nanoseconds", nanoseconds}, {"nearest", nearest},    {"label", label},
+      {"post", post_message},       {"routes", list_routes}, {NULL, NULL},
   };
   if (sched_abi() != SCHED_ABI)
     return luaL_error(L, "sched-http was built for another version of sched: install it again");

@@ -1,5 +1,6 @@
 #include "http/pool.h"
 
+#include "engine/thread.h"
 #include "http/reply.h"
 #include "http/routes.h"
 
@@ -9,6 +10,7 @@ static const nanos LONGEST_WAIT = 3 * SECOND;
 static void *work(void *argument) {
   server *http = argument;
   pool *p = &http->pool;
+  thread_enter("sched http pool");
   pthread_mutex_lock(&http->lock);
   while (!p->stopping) {
     list *link = list_shift(&p->waiting);
@@ -20,7 +22,7 @@ static void *work(void *argument) {
     routes_answer(container_of(link, request, link));
     pthread_mutex_lock(&http->lock);
     list_append(&p->answered, link);
-    server_wake(http);
+    waker_wake(&http->waker);
   }
   pthread_mutex_unlock(&http->lock);
   return NULL;
@@ -34,8 +36,7 @@ void pool_init(pool *p) {
 
 bool pool_start(server *http, failure *why) {
   for (pool *p = &http->pool; p->thread_count < POOL_THREADS; p->thread_count++)
-    if (!system_start_thread(&p->threads[p->thread_count], "sched-http-pool", work, http, why))
-      return false;
+    if (!thread_start(&p->threads[p->thread_count], work, http, why)) return false;
   return true;
 }
 
@@ -52,7 +53,7 @@ void pool_answer(request *r) {
   server *http = r->server;
   MHD_suspend_connection(r->mhd);
   http->pool.outstanding++;
-  r->deadline = system_now() + LONGEST_WAIT;
+  r->deadline = real_monotonic() + LONGEST_WAIT;
   pthread_mutex_lock(&http->lock);
   list_append(&http->pool.waiting, &r->link);
   pthread_mutex_unlock(&http->lock);

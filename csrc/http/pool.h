@@ -3,8 +3,9 @@
 #ifndef SCHED_HTTP_POOL_H
 #define SCHED_HTTP_POOL_H
 
+#include "base/failure.h"
 #include "base/list.h"
-#include "http/system.h"
+#include "http/sockets.h"
 
 struct request;
 struct server;

@@ -1,20 +1,14 @@
 #include "http/server.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
+#include "engine/thread.h"
 #include "http/exchange.h"
 
 /* Holds a request's headers, and buffers its reply. An open stream costs little more. */
 static const size_t CONNECTION_BYTES = 16 << 10;
 /* How long a closing server waits for clients to take their last replies. */
 static const nanos FAREWELL = SECOND;
-
-void server_wake(server *http) {
-  if (atomic_exchange(&http->woken, true)) return;
-  ssize_t written = write(http->wake_pipe[1], "", 1);
-  (void)written; /* the pipe is never full */
-}
 
 void server_resume(server *http, struct MHD_Connection *suspended) {
   MHD_resume_connection(suspended);
@@ -26,18 +20,17 @@ void server_resume(server *http, struct MHD_Connection *suspended) {
  * The daemon's own loop would not do: it cannot wake for our deadlines, and in 0.9.75 it goes back
  * to sleep after a batch of exactly 128 events. */
 static nanos turn(server *http, nanos deadline) {
-  watched others[] = {{.descriptor = http->wake_pipe[0]},
+  watched others[] = {{.descriptor = http->waker.ends[0]},
                       {.descriptor = connections_listener(http)}};
-  system_wait(http->daemon, others, http->resumed ? 0 : deadline);
-  char byte;
-  if (others[0].readable && read(http->wake_pipe[0], &byte, 1) == 1)
-    atomic_store(&http->woken, false);
+  waker_arm(&http->waker);
+  sockets_wait(http->daemon, others, http->resumed ? 0 : deadline);
+  waker_disarm(&http->waker);
   if (others[1].readable) connections_accept(http);
 
   http->resumed = false;
   MHD_run(http->daemon);
 
-  nanos now = system_now();
+  nanos now = real_monotonic();
   budget_tend(http);
   deadline = nanos_min(pool_tend(http, now), streams_tend(http, now));
   return nanos_min(deadline, connections_tend(http, now));
@@ -45,19 +38,20 @@ static nanos turn(server *http, nanos deadline) {
 
 static void *serve(void *argument) {
   server *http = argument;
+  thread_enter("sched http");
   nanos next = NEVER;
   while (!atomic_load(&http->closing)) next = turn(http, next);
 
   /* The daemon aborts if it is stopped with a connection suspended. From here on none is newly
    * suspended, streams are resumed at once, and the pool's are waited for. */
   connections_stop_listening(http);
-  nanos end = system_now() + FAREWELL;
+  nanos end = real_monotonic() + FAREWELL;
   next = 0;
   do {
-    if (http->pool.outstanding > 0) end = system_now() + FAREWELL;
+    if (http->pool.outstanding > 0) end = real_monotonic() + FAREWELL;
     next = turn(http, nanos_min(next, end));
   } while (http->pool.outstanding > 0 || http->resumed ||
-           (http->replying > 0 && system_now() < end));
+           (http->replying > 0 && real_monotonic() < end));
   return NULL;
 }
 
@@ -67,7 +61,7 @@ static bool start_daemon(server *http, failure *why) {
   unsigned stalled_seconds = (unsigned)(http->settings.idle_timeout / SECOND + 2);
   /* clang-format off */
   http->daemon = MHD_start_daemon(
-      system_polling_flag | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_NO_LISTEN_SOCKET, 0, NULL, NULL,
+      sockets_polling_flag | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_NO_LISTEN_SOCKET, 0, NULL, NULL,
       exchange_continue, http,
       MHD_OPTION_URI_LOG_CALLBACK, exchange_begin, http,
       MHD_OPTION_NOTIFY_COMPLETED, exchange_end, http,
@@ -80,12 +74,17 @@ static bool start_daemon(server *http, failure *why) {
   return http->daemon || refuse(why, "system", "libmicrohttpd did not start");
 }
 
+static bool open_waker(server *http, failure *why) {
+  return waker_open(&http->waker, why) && (http->waker.ends[0] < sockets_descriptor_limit() ||
+                                           refuse(why, "system", "too many descriptors are open"));
+}
+
 /* Undoes as much of server_open as was done. */
 static void stop(server *http) {
   pthread_mutex_lock(&http->stop_lock);
   if (!atomic_exchange(&http->closing, true)) {
     if (http->running) {
-      server_wake(http);
+      waker_wake(&http->waker);
       pthread_join(http->thread, NULL);
     }
     pool_stop(http);
@@ -93,8 +92,7 @@ static void stop(server *http) {
     connections_close(http);
     streams_close(http);
     budget_close(http);
-    for (int i = 0; i < 2; i++)
-      if (http->wake_pipe[i] >= 0) close(http->wake_pipe[i]);
+    if (http->waker.ends[0] >= 0) waker_close(&http->waker);
   }
   pthread_mutex_unlock(&http->stop_lock);
 }
@@ -139,7 +137,7 @@ server *server_open(scheduler *s, const server_settings *settings, failure *why)
       .scheduler = s,
       .settings = *settings,
       .stored = stats.stored,
-      .wake_pipe = {-1, -1},
+      .waker.ends = {-1, -1},
   };
   pthread_mutex_init(&http->lock, NULL);
   pthread_mutex_init(&http->stop_lock, NULL);
@@ -148,9 +146,9 @@ server *server_open(scheduler *s, const server_settings *settings, failure *why)
   streams_init(&http->streams);
   budget_init(&http->budget);
 
-  http->running = connections_listen(http, why) && system_pipe(http->wake_pipe, why) &&
+  http->running = connections_listen(http, why) && open_waker(http, why) &&
                   start_daemon(http, why) && pool_start(http, why) &&
-                  system_start_thread(&http->thread, "sched-http", serve, http, why);
+                  thread_start(&http->thread, serve, http, why);
   if (http->running && sched_attach(s, &http->service, why)) return http;
   stop(http);
   destroy(http);

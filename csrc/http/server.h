@@ -2,7 +2,7 @@
  *
  * One thread, "the server's", runs libmicrohttpd and owns every connection. It never waits for a
  * store: such requests go to the pool. Other threads reach it only through lists that `lock`
- * guards, and then server_wake. `lock` is a leaf, which watchers take under the core's lock. */
+ * guards, and then `waker`. `lock` is a leaf, which watchers take under the core's lock. */
 #ifndef SCHED_HTTP_SERVER_H
 #define SCHED_HTTP_SERVER_H
 
@@ -10,11 +10,12 @@
 #include <stdatomic.h>
 
 #include "addon/addon.h"
+#include "engine/waker.h"
 #include "http/budget.h"
 #include "http/connections.h"
 #include "http/pool.h"
+#include "http/sockets.h"
 #include "http/streams.h"
-#include "http/system.h"
 
 /* Never changes once the server is open. */
 typedef struct server_settings {
@@ -38,8 +39,7 @@ typedef struct server {
   bool stored;
 
   pthread_mutex_t lock;
-  int wake_pipe[2];
-  atomic_bool woken; /* a byte is in the pipe, or about to be */
+  waker waker;
   atomic_bool closing;
   pthread_mutex_t stop_lock; /* held while stopping, so that a second closer waits */
   bool running;              /* guarded by `stop_lock` */
@@ -62,8 +62,6 @@ server *server_open(scheduler *s, const server_settings *settings, failure *why)
 void server_close(server *http);
 void server_release(server *http);
 
-/* Any thread, under any lock. */
-void server_wake(server *http);
 /* The server's thread. */
 void server_resume(server *http, struct MHD_Connection *suspended);
 

@@ -92,7 +92,7 @@ static void job_changed(sched_watcher *watcher, sched_status status) {
   pthread_mutex_lock(&f->server->lock);
   if (status != f->status || list_empty(&f->link)) {
     list *queue = status != f->status ? &all->due : &all->throttled;
-    if (list_empty(queue)) server_wake(f->server);
+    if (list_empty(queue)) waker_wake(&f->server->waker);
     f->status = status;
     list_remove(&f->link);
     list_append(queue, &f->link);
@@ -192,7 +192,7 @@ static ssize_t rest(stream *s, char *buffer, size_t room) {
     memcpy(buffer, heartbeat, sizeof heartbeat);
     return sizeof heartbeat - 1;
   }
-  s->heartbeat_at = system_now() + http->settings.heartbeat;
+  s->heartbeat_at = real_monotonic() + http->settings.heartbeat;
   list_append(&http->streams.idle, &s->link);
   MHD_suspend_connection(s->mhd);
   return 0;

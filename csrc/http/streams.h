@@ -8,7 +8,7 @@
 
 #include "base/list.h"
 #include "base/map.h"
-#include "http/system.h"
+#include "http/sockets.h"
 
 struct request;
 struct server;

@@ -1,6 +1,7 @@
 /* The handlers of /tasks and /history. */
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "http/parameters.h"
 #include "http/render.h"
@@ -9,38 +10,29 @@
 
 enum { MOST_TASKS = 10000, DEFAULT_TASKS = 1000, MOST_RUNS = 100 };
 
-/* Each of these three gives a new reference, or NULL and the reason. */
-
-static json_t *allocated(json_t *json, failure *why) {
-  if (!json) (void)out_of_memory(why);
-  return json;
-}
-
-/* Oldest first. */
-static json_t *recent_runs(scheduler *s, const char *name, int64_t count, failure *why) {
-  sched_filter filter = {.name = name, .status = -1, .limit = count};
-  sched_records found = {0};
-  json_t *runs = NULL;
-  if (sched_list_history(s, &filter, &found, why)) {
-    runs = json_array();
-    for (size_t i = found.count; i-- > 0;)
-      if (found.history[i].of_task) runs = render_append(runs, render_run(&found.history[i]));
-    allocated(runs, why);
-  }
-  sched_history_clear(&found);
+/* The newest `count`, oldest first. A store's history of a name may have jobs in it too. */
+static json_t *recent_runs(const sched_records *history, size_t count) {
+  json_t *runs = json_array();
+  for (size_t i = count < history->count ? count : history->count; i-- > 0;)
+    if (history->history[i].of_task) runs = render_append(runs, render_run(&history->history[i]));
   return runs;
 }
 
+/* A new reference, or NULL. */
 static json_t *read_tasks(scheduler *s, const char *name, int64_t limit, int64_t run_count,
                           failure *why) {
   sched_filter filter = {.name = name, .status = -1, .limit = limit};
-  sched_records found = {0};
-  json_t *tasks = sched_list_tasks(s, &filter, &found, why) ? allocated(json_array(), why) : NULL;
+  sched_records found = {0}, histories = {0};
+  bool listed = sched_list_tasks(s, &filter, &found, run_count ? &histories : NULL, why);
+  sched_records *history = histories.items;
+  json_t *tasks = listed ? json_array() : NULL;
   for (size_t i = 0; tasks && i < found.count; i++) {
-    json_t *runs = run_count ? recent_runs(s, found.tasks[i].name, run_count, why) : json_null();
+    json_t *runs = run_count ? recent_runs(&history[i], (size_t)run_count) : json_null();
     tasks = render_append(tasks, render_set(render_task(&found.tasks[i]), "runs", runs));
-    if (runs) allocated(tasks, why);
   }
+  if (listed && !tasks) (void)out_of_memory(why);
+  for (size_t i = 0; i < histories.count; i++) sched_history_clear(&history[i]);
+  free(history);
   sched_tasks_clear(&found);
   return tasks;
 }

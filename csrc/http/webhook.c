@@ -8,7 +8,8 @@
 
 #include "addon/addon.h"
 #include "base/list.h"
-#include "http/system.h"
+#include "engine/thread.h"
+#include "http/sockets.h"
 
 enum { MOST_WAITING = 1000 }; /* for each URL */
 static const nanos LONGEST_PAUSE = HOUR;
@@ -82,7 +83,7 @@ static void fail_attempt(destination *d, const char *cause, bool may_pass, nanos
     sched_warn("webhook %s: gave up after attempt %d: %s", d->label, m->failures, cause);
     remove_first_message(d);
   }
-  d->not_before = system_now() + nanos_min(nanos_max(pause, asked), LONGEST_PAUSE);
+  d->not_before = real_monotonic() + nanos_min(nanos_max(pause, asked), LONGEST_PAUSE);
 }
 
 static size_t discard(char *bytes, size_t size, size_t count, void *unused) {
@@ -130,7 +131,7 @@ static void finish_transfer(CURL *transfer, CURLcode result) {
 
 /* Begins what is due, forgets what is over, and returns when to look again. */
 static nanos tend_destinations(void) {
-  nanos now = system_now(), next = sender.exit_by;
+  nanos now = real_monotonic(), next = sender.exit_by;
   bool exiting = sender.exit_by != NEVER;
   list_each(link, &sender.destinations) {
     destination *d = container_of(link, destination, link);
@@ -146,6 +147,7 @@ static nanos tend_destinations(void) {
 }
 
 static void *send_messages(void *unused) {
+  thread_enter("sched webhook");
   for (;;) {
     int count;
     pthread_mutex_lock(&sender.lock);
@@ -155,7 +157,7 @@ static void *send_messages(void *unused) {
     bool over = sender.exit_by != NEVER && list_empty(&sender.destinations);
     pthread_mutex_unlock(&sender.lock);
     if (over) return unused;
-    curl_multi_poll(sender.transfers, NULL, 0, system_milliseconds_until(next), NULL);
+    curl_multi_poll(sender.transfers, NULL, 0, milliseconds_until(next), NULL);
     curl_multi_perform(sender.transfers, &count);
   }
 }
@@ -163,7 +165,7 @@ static void *send_messages(void *unused) {
 static void finish_at_exit(void) {
   if (sender.process != getpid()) return; /* a forked child has no such thread */
   pthread_mutex_lock(&sender.lock);
-  sender.exit_by = system_now() + EXIT_GRACE;
+  sender.exit_by = real_monotonic() + EXIT_GRACE;
   curl_multi_wakeup(sender.transfers);
   pthread_mutex_unlock(&sender.lock);
   pthread_join(sender.thread, NULL);
@@ -174,7 +176,7 @@ static bool start_sender(failure *why) {
   if (curl_global_init(CURL_GLOBAL_DEFAULT)) return refuse(why, "system", "libcurl did not start");
   if (!sender.headers) sender.headers = curl_slist_append(NULL, "Content-Type: application/json");
   if (!sender.headers || !(sender.transfers = curl_multi_init())) return out_of_memory(why);
-  if (!system_start_thread(&sender.thread, "sched-webhook", send_messages, NULL, why)) {
+  if (!thread_start(&sender.thread, send_messages, NULL, why)) {
     curl_multi_cleanup(sender.transfers);
     sender.transfers = NULL;
     return false;

@@ -42,7 +42,7 @@ const scenes = {
     for (const [name, word] of Object.entries(words)) {
       assert.equal(await task(page, name).locator(".badge").textContent(), word);
     }
-    await see(task(page, "poll"), /every 10 s/i);
+    await see(task(page, "poll"), "Every 10s");
     await see(task(page, "poll"), "in 5 s");
     await see(task(page, "nightly"), "in 2 h 29 min");
     await task(page, "mail").getByRole("img", { name: "Recent runs: 2 done, 1 failed" }).waitFor();

@@ -114,7 +114,10 @@ describe("Prometheus", function()
     healthy:submit(bodies.nothing)
     healthy_clock:advance(60)
     troubled:task(AWKWARD):trigger()
-    troubled:submit(bodies.fail)
+    for _ = 1, 20 do
+      troubled:submit(bodies.fail)
+      clock:advance(0)
+    end
     clock:advance(60)
     troubled:submit_many(bodies.nothing, { 1, 2 }, { delay = "1d" })
     local gate = support.gate()

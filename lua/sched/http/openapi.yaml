@@ -332,7 +332,7 @@ components:
     runs:
       name: runs
       in: query
-      description: How many recent runs to give with each task
+      description: How many recent runs to give with each task, of those that `keep.runs` keeps
       schema: { type: integer, minimum: 0, maximum: 100, default: 0 }
 
   responses:

@@ -3,6 +3,8 @@ import { h } from "./dom.js";
 import { count, plural, since } from "./format.js";
 import { condition } from "./tasks.js";
 
+export const QUEUED_COUNTED = 100;
+
 const NAMES_SHOWN = 3;
 const RECENT_SECONDS = 3600;
 const NEARLY_FULL = 0.9;
@@ -98,8 +100,17 @@ function taskTile({ tasks, now }) {
   return tile("Tasks", tones[0][1], unit, bar(tones, tasks.length), detail);
 }
 
+function queueTile({ stats, waiting }) {
+  const { stored, queueLimit, ready } = stats;
+  const more = waiting.length > QUEUED_COUNTED;
+  const queued = stored ? Math.min(waiting.length, QUEUED_COUNTED) : stats.queued;
+  const chart = bar([[queued >= NEARLY_FULL * queueLimit ? "warn" : "busy", queued]], queueLimit);
+  const detail = tally({ "at most": queueLimit, "ready to run": ready });
+  return tile("Queue", queued, more ? "or more waiting" : "waiting", chart, detail);
+}
+
 export function tiles(state) {
-  const { jobs, workers, maxWorkers, busy, stuck, parked, queued, queueLimit, ready } = state.stats;
+  const { jobs, workers, maxWorkers, busy, stuck, parked } = state.stats;
   const here = state.stats.stored ? " on this node" : "";
   const lastDone = jobs.lastSuccess && `the last ${since(jobs.lastSuccess, state.now)}`;
   return [
@@ -134,12 +145,6 @@ export function tiles(state) {
       ),
       tally({ stuck, "at most": maxWorkers, "runs parked": parked }) || "This node runs nothing",
     ),
-    tile(
-      `Queue${here}`,
-      queued,
-      "waiting",
-      bar([[queued >= NEARLY_FULL * queueLimit ? "warn" : "busy", queued]], queueLimit),
-      tally({ "at most": queueLimit, "ready to run": ready }),
-    ),
+    queueTile(state),
   ];
 }
