@@ -99,4 +99,17 @@ function Tree:check_addons()
   end
 end
 
+-- Runs `make rocks` in a checkout that then loses its sources, or with `keep_git` all but its
+-- repository. Installs the five files that end in `suffix` into a new tree, and returns that.
+function tree.from_rocks(suffix, keep_git)
+  -- checkout_spec.lua builds with the default flags; this saves the time.
+  local checkout, self = tree.snapshot(), tree.new('variables = { CFLAGS = "-O0 -fPIC" }')
+  self:run({ "make", "rocks", "ROCKS_DIR=" .. self.home }, checkout)
+  self:run(keep_git and { "git", "rm", "-rq", "." } or { "rm", "-rf", checkout }, checkout)
+  for _, rock in ipairs(tree.ROCKS) do
+    self:luarocks { "install", ("%s-scm-1.%s"):format(rock, suffix) }
+  end
+  return self
+end
+
 return tree
