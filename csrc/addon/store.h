@@ -97,6 +97,8 @@ typedef struct sched_store_settings {
 SCHED_EXPORT void sched_store_read_settings(const scheduler *s, sched_store_settings *out);
 SCHED_EXPORT void sched_store_attach(scheduler *s, sched_store *store);
 SCHED_EXPORT bool sched_store_stopping(const scheduler *s);
+/* How many jobs wait in the store, for the statistics. Takes no lock. */
+SCHED_EXPORT void sched_store_set_queued(scheduler *s, int64_t count);
 /* Sets the one alarm, on the scheduler's clock; NEVER clears it. */
 SCHED_EXPORT void sched_store_alarm(scheduler *s, nanos instant);
 /* A virtual clock stands still while the store is busy. Takes no engine lock, so `notice` and
@@ -128,6 +130,7 @@ typedef struct sched_claim {
   int64_t failures;           /* earlier attempts that count against `retry` */
   nanos due;                  /* as the body sees it: a task's run keeps it through retries */
   nanos late;                 /* how long this attempt has been due, by the store's clock */
+  bool gives_up; /* `attempt` was interrupted, and was the last: fail it without running it */
 } sched_claim;
 
 /* Makes an attempt at a run that is with the store. If false, nothing began: give the claim back.

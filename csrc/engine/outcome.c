@@ -9,7 +9,7 @@
 static nanos wait_before_retry(run *r) {
   const sched_retry *retry = &r->plan->policy.retry;
   if (r->last.status != SCHED_FAILED || r->last.reason == SCHED_REASON_RESULT ||
-      r->failures >= retry->times)
+      r->last.reason == SCHED_REASON_INTERRUPTED || r->failures >= retry->times)
     return NEVER;
   return policy_backoff(retry, (int64_t)r->failures + 1) + random_up_to(retry->jitter);
 }

@@ -218,6 +218,7 @@ void scheduler_measure(scheduler *s, sched_stats *out, histogram *lateness, hist
     if (durations) histogram_merge(durations, &l->durations);
     lane_unlock(l);
   }
+  out->queued += atomic_load(&s->queued_in_store);
   out->parked = atomic_load(&s->parked);
   out->dropped_events = atomic_load(&s->dropped_events);
   pool_read_stats(&s->pool, out);

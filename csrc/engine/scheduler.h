@@ -55,6 +55,7 @@ struct scheduler {
   /* Under the first lane's lock. */
   _Alignas(CACHE_LINE) list finished;
   int64_t finished_count, mirror_count, mirrors_after_sweep;
+  _Atomic int64_t queued_in_store;
   _Atomic uint64_t observations; /* of stored jobs; see sched_store_observe */
   gate gate;
   map definitions, owners, jobs;

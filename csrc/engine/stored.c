@@ -26,6 +26,10 @@ bool sched_store_stopping(const scheduler *s) {
   return scheduler_stopping(s);
 }
 
+void sched_store_set_queued(scheduler *s, int64_t count) {
+  atomic_store(&s->queued_in_store, count);
+}
+
 void sched_store_alarm(scheduler *s, nanos instant) {
   lane_lock(s->lanes);
   if (!scheduler_closed(s)) s->lanes->alarm = instant;
@@ -62,18 +66,20 @@ void *sched_store_note(run *r) {
   return r->extra->note;
 }
 
-/* Gives a job the plan for this claim: its own if it was submitted here, else the definition's. */
+/* Gives a job the plan for this claim: the definition's, with the options and handlers of its
+ * submit. */
 static bool adopt_plan(run *job, const sched_policy *given) {
   scheduler *s = job->lane->scheduler;
-  if (job->kept && job->plan->has_body &&
-      (!given || job->plan != job->plan->definition->plan || !given->given))
-    return true;
   definition *d = map_get(&s->definitions, job->plan->name, strlen(job->plan->name));
   if (!d || !d->plan) return false;
+  bool own_handlers = job->kept && job->extra->own_handlers;
+  if (job->kept && (job->plan == d->plan ? !given : own_handlers && job->plan->has_body))
+    return true;
   plan_spec spec = plan_read(d->plan);
-  failure why;
   if (given) policy_merge(&spec.policy, given);
-  plan *p = given && given->given ? plan_new(s, &spec, &why) : plan_retain(d->plan);
+  if (own_handlers) spec.anchor = job->plan->anchor;
+  failure why;
+  plan *p = given || own_handlers ? plan_new(s, &spec, &why) : plan_retain(d->plan);
   if (!p) return false;
   job_forget(job);
   plan_release(job->plan);
@@ -100,13 +106,16 @@ static bool start(run *r, const sched_claim *claim) {
   value_release(r->extra->saved);
   r->extra->saved = value_retain(claim->saved);
   r->extra->progress_noticed = r->extra->remote_cancelling = false;
-  r->last.attempt = (uint32_t)claim->attempt - 1;
+  r->last.attempt = (uint32_t)claim->attempt - !claim->gives_up;
   r->last.due = claim->due;
   r->failures = (uint32_t)claim->failures;
   r->ready_at = lane_now(l) - nanos_max(0, claim->late);
   run_admit(r);
-  run_move(r);
   run_set_status(r, SCHED_QUEUED);
+  if (claim->gives_up)
+    outcome_without_attempt(r, SCHED_FAILED, SCHED_REASON_INTERRUPTED);
+  else
+    run_move(r);
   return true;
 }
 

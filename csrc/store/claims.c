@@ -5,6 +5,7 @@
 
 #include "store/codec.h"
 #include "store/held.h"
+#include "store/nodes.h"
 #include "store/schema.h"
 
 enum {
@@ -189,7 +190,7 @@ static void take(picking *p, lane *from, const taking *row) {
   taking *taken = db_alloc(db, sizeof *taken);
   if (!taken) return;
   *taken = *row;
-  taken->marked = now->free > 0;
+  taken->marked = now->free > 0 && !row->gives_up;
   taken->limited = from->ability->concurrency != SCHED_UNLIMITED ||
                    (row->key.kind == KIND_JOB && p->t->st->settings.concurrency != SCHED_UNLIMITED);
   if ((taken->claim = held_new(taken, now->node)))
@@ -231,6 +232,12 @@ static void judge(picking *p, lane *from) {
   }
   row.policy = policy;
 
+  if (at[INTERRUPTIONS].integer >= MOST_INTERRUPTIONS) {
+    row.gives_up = true;
+    row.attempt--;
+    take(p, from, &row);
+    return;
+  }
   if (row.next_try > t->now && row.next_try > at[SUBMITTED].integer) {
     postpone(p, row.key, row.next_try); /* another program inserted it for later */
   } else if (!row.failures && t->now - row.next_try > able->max_late) {

@@ -21,6 +21,7 @@ claim *held_new(const taking *taken, const char *node) {
   c->name = memcpy(c->texts, key->name, name_size);
   c->guard = key->guard ? memcpy(c->texts + name_size, key->guard, guard_size) : NULL;
   c->attempt = taken->attempt;
+  c->attempts_before = taken->attempt - !taken->gives_up;
   c->marked = taken->marked;
   c->limited = taken->limited;
   c->isolated = taken->isolated;
@@ -80,6 +81,7 @@ void held_start(turn *now, const taking *taken) {
   list_append(&st->keeper.held, &c->link);
   sched_claim attempt = {.policy = taken->policy.given ? &taken->policy : NULL,
                          .attempt = taken->attempt,
+                         .gives_up = taken->gives_up,
                          .failures = taken->failures,
                          .due = taken->due,
                          .late = nanos_max(now->t.now - taken->next_try, 0)};

@@ -109,6 +109,7 @@ static void gather(store *st) {
   }
   k->wants_turn |= st->asked & NEWS_OF_WORK;
   k->wants_look |= st->asked & NEWS_OF_CHANGE;
+  k->wants_count |= st->asked != 0;
   list_splice(&k->unread_watches, &st->new_watches);
   list_splice(&k->unlearned, &st->new_abilities);
   k->waiting = st->waiting;
@@ -160,7 +161,7 @@ static void take_note(store *st, bool succeeded) {
   nanos longest = nanos_min(st->settings.lease / 4, LONGEST_BACK_OFF);
   k->back_off = nanos_min(nanos_max(2 * k->back_off, FIRST_BACK_OFF), longest);
   k->retry_at = real_monotonic() + k->back_off;
-  k->wants_turn = k->wants_look = true;
+  k->wants_turn = k->wants_look = k->wants_count = true;
 }
 
 static bool takes_turns(const keeper *k) {
@@ -207,6 +208,7 @@ static bool hear_news(store *st) {
   unsigned news = k->db.backend->news(&k->db);
   k->wants_turn |= news & NEWS_OF_WORK;
   k->wants_look |= news != 0;
+  k->wants_count |= news != 0;
   return news;
 }
 
@@ -235,10 +237,16 @@ static void step(store *st) {
     acted = true;
     succeeded = watch_look(st);
   }
+  nanos count_at = watch_next_count(st);
+  if (succeeded && count_at <= now) {
+    acted = true;
+    succeeded = watch_count(st);
+  }
   if (acted) take_note(st, succeeded);
   if (acted || hear_news(st)) return;
 
-  nanos deadline = nanos_min(nanos_min(turn_at, look_at), held_withdraw_stale(st, now));
+  nanos deadline =
+      nanos_min(nanos_min(turn_at, look_at), nanos_min(count_at, held_withdraw_stale(st, now)));
   if (takes_turns(k) || look_at != NEVER)
     deadline = nanos_min(deadline, nanos_after(now, k->db.backend->poll_interval));
   /* A worker that parks its run is free without a notice. */
@@ -290,6 +298,8 @@ bool keeper_start(store *st, failure *why) {
   list *lists[] = {&st->news,   &st->new_watches, &st->new_abilities, &k->held,     &k->unsaved,
                    &k->watches, &k->resting,      &k->unread_watches, &k->unlearned};
   for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) list_init(lists[i]);
+  k->counted = real_monotonic();
+  k->next_count = k->counted + SECOND; /* a command that only looks is gone by then */
   k->db.listens = true;
   k->db.keep_waiting = keep_waiting;
   k->db.context = st;

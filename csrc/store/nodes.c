@@ -53,39 +53,37 @@ void nodes_leave(txn *t) {
 }
 
 /* A row that was only claimed may yet have begun, and even have killed the process before the start
- * was written. It loses no try, but from now on its start is written first. */
+ * was written. It loses no try, but from now on its start is written first. The last interruption
+ * is left for the next claim to log, so that a node with the run's handlers hears of it. */
 static void take_back(txn *t, const char *node) {
   database *db = t->db;
   db_row *rows = db_query(db,
-                          "SELECT id, name, guard, kind, state, attempts, interruptions, last_try,"
+                          "SELECT id, name, guard, kind, state, attempts, interruptions,"
                           " cancel FROM sched_queue WHERE " IS_HELD " AND node = $1",
                           db_text(node));
-  ending *final = NULL;
+  ending *cancelled = NULL;
   for (db_row *row = rows; row; row = row->next) {
     run_key key = run_key_of(row);
     bool began = strcmp(row->at[4].text, "running") == 0;
     int64_t attempts = row->at[5].integer, interruptions = row->at[6].integer + began;
-    sched_reason cancel = cancel_reason_of(row->at[8]);
+    sched_reason cancel = cancel_reason_of(row->at[7]);
     db_run(db, "UPDATE sched_queue SET suspect = 1, interruptions = $2 WHERE id = $1",
            db_text(key.id), db_integer(interruptions));
-    if (!began && !cancel) {
+    if (cancel) {
+      ending_add(t, &cancelled, key, SCHED_CANCELLED, cancel);
+    } else if (!began || interruptions >= MOST_INTERRUPTIONS) {
       run_give_back(t, key, attempts);
-      continue;
+    } else {
+      ending e = {.key = key,
+                  .outcome = {.status = SCHED_FAILED, .reason = SCHED_REASON_INTERRUPTED},
+                  .attempt = attempts,
+                  .started = NEVER,
+                  .duration = NEVER};
+      e.outcome.error = (char *)db_format(db, "node %s died or fell silent", node);
+      run_try_again(t, &e, 0, true);
     }
-    ending *lone = NULL;
-    bool last = cancel || interruptions >= MOST_INTERRUPTIONS;
-    ending *e = ending_add(t, last ? &final : &lone, key, cancel ? SCHED_CANCELLED : SCHED_FAILED,
-                           cancel ? cancel : SCHED_REASON_INTERRUPTED);
-    if (!e) return;
-    e->final = last;
-    e->attempt = attempts;
-    e->started = began ? db_or_never(row->at[7]) : NEVER;
-    if (!cancel)
-      e->outcome.error = (char *)db_format(db, "node %s died or fell silent (%d of %d times)", node,
-                                           (int)interruptions, MOST_INTERRUPTIONS);
-    if (!last) run_try_again(t, e, 0, true);
   }
-  runs_end(t, final);
+  runs_end(t, cancelled);
   remove_node(t, node);
 }
 

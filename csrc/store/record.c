@@ -35,7 +35,7 @@ static size_t record_ending(txn *t, claim *c, ending **final) {
               .outcome = attempt.outcome,
               .final = !would_go_on(&attempt),
               .attempt =
-                  began || attempt.outcome.status == SCHED_FAILED ? c->attempt : c->attempt - 1,
+                  began || attempt.outcome.status == SCHED_FAILED ? c->attempt : c->attempts_before,
               .started = attempt.started,
               .duration = began ? attempt.duration : NEVER};
   if (c->kind == KIND_JOB && e.outcome.status == SCHED_SKIPPED) e.outcome.status = SCHED_CANCELLED;
@@ -49,7 +49,7 @@ static size_t record_ending(txn *t, claim *c, ending **final) {
   } else if (began && was_cut_short(&attempt, SCHED_REASON_LEASE)) {
     run_try_again(t, &e, 0, false);
   } else {
-    run_give_back(t, key, c->attempt - 1);
+    run_give_back(t, key, c->attempts_before);
   }
   if (!e.final && c->cancel) {
     key.guard = NULL;

@@ -56,7 +56,8 @@ static void log_other(txn *t, const ending *e) {
   const sched_outcome *how = &e->outcome;
   db_run(db,
          "INSERT INTO sched_log (" LOG_COLUMNS ", reason, error, error_value, traceback)"
-         " SELECT " LOG_VALUES ", coalesce($3, q.attempts), $4, $5, NULL, NULL, $6, $7,"
+         " SELECT " LOG_VALUES ", coalesce($3, q.attempts),"
+         " CASE $8 WHEN 'interrupted' THEN q.last_try ELSE $4 END, $5, NULL, NULL, $6, $7,"
          " CASE $7 WHEN 1 THEN q.input END, CASE $7 WHEN 1 THEN q.saved END, $8, $9, $10, $11"
          " FROM sched_queue q WHERE q.id = $2",
          db_integer(t->now), db_text(e->key.id), db_integer(e->attempt), db_integer(e->started),

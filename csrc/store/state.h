@@ -46,7 +46,7 @@ typedef struct claim {
   run_kind kind;
   char id[SCHED_ID_SIZE], node[NODE_NAME_SIZE];
   const char *name, *guard; /* in `texts` */
-  int64_t attempt;
+  int64_t attempt, attempts_before;
   nanos taken;   /* monotonic */
   bool limited;  /* it counts against a `concurrency` */
   bool isolated; /* it is suspected of killing its process */
@@ -85,12 +85,12 @@ typedef struct keeper {
   list resting; /* tasks' runs that this node still counts, between attempts */
   struct turn *in_doubt;
 
-  bool wants_turn, wants_look, be_alone;
+  bool wants_turn, wants_look, wants_count, be_alone;
   bool backlog;           /* more is ready than the workers had room for */
   bool needs_free_worker; /* the first of it must not be claimed ahead */
   bool lapsed;            /* the lease has run out, by this node's clock */
   nanos last_turn, renewed, next_heartbeat, next_look, no_reaping_until;
-  nanos next_withdrawal;
+  nanos next_withdrawal, counted, next_count;
   nanos retry_at, back_off; /* after a failure */
   nanos next_pruning;       /* on the store's clock */
 

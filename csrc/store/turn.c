@@ -129,6 +129,7 @@ static void follow_up(turn *now, bool was_in_doubt) {
   k->needs_free_worker = now->needs_free_worker;
   k->wants_turn |= now->again || was_in_doubt;
   k->wants_look |= now->t.news != 0;
+  k->wants_count |= now->t.news != 0;
   sched_store_alarm(st->s, nanos_after(now->alarm, now->clock_offset));
   if (now->t.news) store_spread(st, now->t.news, false);
 }

@@ -15,7 +15,7 @@ typedef struct taking {
   db_value input, saved;
   int64_t attempt, failures;
   nanos due, next_try;
-  bool marked, limited, isolated;
+  bool marked, limited, isolated, gives_up;
   claim *claim; /* made before the commit, so that nothing can fail after it */
 } taking;
 

@@ -2,9 +2,11 @@
 
 #include "store/held.h"
 #include "store/lookups.h"
+#include "store/schema.h"
 
 /* After a look, the next waits this many times as long as it took. */
-enum { REST_FACTOR = 10, JOBS_AT_ONCE = 500 };
+enum { REST_FACTOR = 10, COUNT_REST_FACTOR = 100, JOBS_AT_ONCE = 500 };
+#define SHORTEST_COUNT_REST (100 * MILLISECOND)
 #define SLOW_POLL (2 * SECOND)
 
 nanos watch_next_look(store *st) {
@@ -94,6 +96,31 @@ bool watch_look(store *st) {
               (list_empty(&k->resting) || txn_run(&t, DB_READ, look_at_resting, NULL));
   nanos ended = real_monotonic();
   k->next_look = ended + nanos_min(REST_FACTOR * (ended - began), SLOW_POLL);
+  return read;
+}
+
+/* Counting takes as long as the queue is, so it gives way to a backlog. */
+nanos watch_next_count(store *st) {
+  const keeper *k = &st->keeper;
+  if (!k->wants_count || k->backlog) return nanos_max(k->counted + SLOW_POLL, k->next_count);
+  return st->settings.virtual_clock ? 0 : k->next_count;
+}
+
+static void count_queued(txn *t, void *argument) {
+  (void)argument;
+  db_row *row =
+      db_query(t->db, "SELECT count(*) FROM sched_queue WHERE (kind || '') = $1 AND NOT " IS_HELD,
+               db_kind(KIND_JOB));
+  if (row) sched_store_set_queued(t->st->s, row->at[0].integer);
+}
+
+bool watch_count(store *st) {
+  keeper *k = &st->keeper;
+  nanos began = real_monotonic();
+  k->wants_count = false;
+  bool read = txn_run(&(txn){.st = st, .db = &k->db}, DB_READ, count_queued, NULL);
+  k->counted = real_monotonic();
+  k->next_count = k->counted + SHORTEST_COUNT_REST + COUNT_REST_FACTOR * (k->counted - began);
   return read;
 }
 

@@ -30,7 +30,7 @@ stores.each(describe, "after a crash", function(kind)
     while true do
       local result = node(definitions):wait()
       if result.status == 0 then
-        return deaths
+        return deaths, result.stdout
       end
       assert.equal(KILLED, result.status, result.stderr)
       deaths = deaths + 1
@@ -63,15 +63,19 @@ stores.each(describe, "after a crash", function(kind)
       inputs[i] = i == 150
     end
     local jobs = client:submit_many("quick", inputs)
-    local deaths = run_until_clean([[
+    local deaths, heard = run_until_clean([[
       s:define("slow", function() sched.sleep(0.3) end)
-      s:define("quick", function(_, is_poison) return is_poison and die() end)
+      s:define("quick", function(_, is_poison) return is_poison and die() end, {
+        retry = 9,
+        on_give_up = function(e) print(e.id, e.reason, e.attempt) end,
+      })
     ]])
     -- The first death may come before the store has heard that the attempt began.
     assert.near(5.5, deaths, 0.5)
     local failed = client:jobs { status = "failed" }
     assert.same({ jobs[150].id }, support.pluck(failed, "id"))
     assert.same({ "interrupted", 5 }, { failed[1]:info().reason, failed[1]:info().attempt })
+    assert.equal(jobs[150].id .. "\tinterrupted\t5\n", heard)
     assert.equal("done", slow:status())
   end)
 

@@ -11,6 +11,7 @@ local Store = {}
 Store.__index = Store
 
 -- `kind` is "SQLite" or "PostgreSQL". The store's nodes share the virtual clock `store.clock`.
+-- On PostgreSQL it takes the place of the one before, which is quicker than a new database.
 function stores.new(kind)
   local store = setmetatable({ clock = sched.virtual_clock(support.START), nodes = {} }, Store)
   if kind == "SQLite" then
@@ -18,7 +19,11 @@ function stores.new(kind)
     store.url = "sqlite:" .. store.path
   else
     store.server = postgres.shared()
-    store.url = store.server:database()
+    store.url = store.server:url("postgres")
+    store:sql(
+      [[
+      SET client_min_messages = error; DROP SCHEMA IF EXISTS public CASCADE; CREATE SCHEMA public]]
+    )
   end
   return store
 end
