@@ -44,7 +44,13 @@ describe("sched next", function()
   end)
 
   it("refuses a time that is ambiguous or does not exist", function()
-    for _, word in ipairs { "03/04/2027", "2027-02-29", "2027-03-13T25:00", "99999999999999999999" } do
+    for _, word in ipairs {
+      "03/04/2027",
+      "2027-02-29",
+      "2027-03-13T25:00",
+      "20270313",
+      "1804939200000",
+    } do
       command.refuses(2, "--after takes a time", { "next", "@daily", "--after", word })
     end
   end)

@@ -46,6 +46,16 @@ describe("the commands on a store", function()
       command.refuses(4, info.id, on_store { "submit", "later", "--owner=kim" })
     end)
 
+    it("takes a negative priority, and the store before the command", function()
+      command.output { "--store", store, "submit", "order", '"low"', "--priority", "-5" }
+      command.output { "--store", store, "submit", "order", '"usual"' }
+      local order = sched.shared()
+      s:define("order", function(_, input)
+        order:set(order:incr "count", input)
+      end, { concurrency = 1 })
+      assert.equal("low", support.await_key(order, 2))
+    end)
+
     it("keeps every digit and character from input to result", function()
       local input = [[{"big":9007199254740993,"list":[1,"é\n"],"n":2,"x":0.30000000000000004}]]
       assert.equal(input .. "\n", (output { "submit", "echo", input, "--wait" }))

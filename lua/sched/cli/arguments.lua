@@ -69,8 +69,9 @@ local function add_command(parser, name, summary)
 end
 
 ---@param command table
+---@return table option
 local function add_store(command)
-  command
+  return command
     :option("--store", "sqlite:PATH or a postgresql:// URL. Default: $SCHED_STORE.")
     :argname "URL"
 end
@@ -217,6 +218,22 @@ local function add_kubernetes(parser)
   add_json(command)
 end
 
+---argparse takes the -5 of `--priority -5`, or the -08:00 of a zone, for an option.
+---@param words string[]
+---@return string[]
+local function join_negative_values(words)
+  local joined = {}
+  for _, word in ipairs(words) do
+    local previous = joined[#joined]
+    if word:find "^%-%d" and (previous == "--priority" or previous == "--zone") then
+      joined[#joined] = previous .. "=" .. word
+    else
+      joined[#joined + 1] = word
+    end
+  end
+  return joined
+end
+
 ---@param words string[]
 ---@return table options with the command's name in `command`
 return function(words)
@@ -229,6 +246,7 @@ return function(words)
     print(sched._VERSION)
     os.exit(exit.OK)
   end)
+  add_store(parser):target "leading_store"
   add_run(parser)
   add_next(parser)
   add_lists(parser)
@@ -236,8 +254,8 @@ return function(words)
   add_controls(parser)
   add_kubernetes(parser)
   parser:add_help_command()
-  local options = parser:parse(words)
-  options.store = options.store or environment "SCHED_STORE"
+  local options = parser:parse(join_negative_values(words))
+  options.store = options.store or options.leading_store or environment "SCHED_STORE"
   options.token = environment "SCHED_HTTP_TOKEN"
   return options
 end

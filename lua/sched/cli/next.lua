@@ -19,13 +19,14 @@ local ISO_8601 = re.compile [[
 local function parse_time(word, zone)
   local time = ISO_8601:match(word)
   if not time then
-    return word:find "^%d+$" and math.tointeger(tonumber(word))
+    -- Fewer digits are likely a date, and more are likely milliseconds.
+    return word:find "^%d%d%d%d%d%d%d%d%d%d?$" and math.tointeger(tonumber(word))
   end
   -- As a schedule that is due once, it gets the calendar and the zone's rules.
   local clock = ("%s %s %s"):format(time.second or 0, time.minute or 0, time.hour or 0)
   local expression = ("%s %s %s ? %s"):format(clock, time.day, time.month, time.year)
   local once = cron.parse(expression, { zone = time.zone or zone })
-  return once and once:next(0)
+  return once and once:next(-2 * 86400)
 end
 
 ---@param instant integer
@@ -68,7 +69,7 @@ local function show_next(options)
   end
   local times = {}
   while instant and #times < options.count do
-    instant = exit.on_error(exit.USAGE, schedule.next, schedule, instant)
+    instant = schedule:next(instant)
     times[#times + 1] = instant
   end
   if options.json then

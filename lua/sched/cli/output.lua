@@ -77,7 +77,9 @@ end
 ---@return string?
 function output.progress(info)
   return info.processed
-    and ("%.15g"):format(info.processed) .. (info.total and ("/%.15g"):format(info.total) or "")
+      and (info.processed ~= 0 or info.total)
+      and ("%.15g"):format(info.processed) .. (info.total and ("/%.15g"):format(info.total) or "")
+    or nil
 end
 
 ---@class sched.cli.Column

@@ -11,21 +11,19 @@ local FIRST_CHECK, LONGEST_BETWEEN_CHECKS = 0.005, 0.5 -- seconds
 ---@param settings table the app's options for sched.new
 ---@return sched.Scheduler
 local function new_scheduler(options, settings)
-  local url = options.store or settings.store
-  for _, name in ipairs { "workers", "zone", "lease", "log" } do
+  for _, name in ipairs { "store", "workers", "zone", "lease", "log" } do
     settings[name] = options[name] or settings[name]
   end
-  if settings.workers == 0 and (options.once or not url) then
+  if settings.workers == 0 and (options.once or not settings.store) then
     exit.with(exit.USAGE, "--workers 0 runs nothing: it needs a store, and cannot go with --once")
   end
   -- Trying the options without the store tells a bad option from a bad store.
-  settings.store = nil
-  local s = exit.on_error(exit.USAGE, sched.new, settings)
-  if not url then
-    return s
+  local trial = {}
+  for name, value in pairs(settings) do
+    trial[name] = value
   end
-  s:shutdown()
-  settings.store = url
+  trial.store, trial.manual = nil, true
+  exit.on_error(exit.USAGE, sched.new, trial):shutdown()
   return exit.on_error(exit.STORE, sched.new, settings)
 end
 
