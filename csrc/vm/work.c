@@ -14,6 +14,7 @@
 #include "vm/coroutines.h"
 #include "vm/error_text.h"
 #include "vm/heap.h"
+#include "vm/print.h"
 #include "vm/stop.h"
 
 typedef struct workshop {
@@ -37,6 +38,7 @@ static int set_up(lua_State *L) {
   worker *w = shop->worker;
   luaL_openlibs(L);
   children_open(L);
+  print_open(L);
   if (!standard_learn()) raise_out_of_memory(L);
   coroutines_open(L);
   coroutines_replace(L, true);

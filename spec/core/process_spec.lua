@@ -153,10 +153,21 @@ describe("a signal", function()
   end)
 end)
 
-describe("os.execute in a body", function()
+describe("in a body", function()
   after_each(support.clean_up)
 
-  it("gives what Lua's own gives", function()
+  it("print writes whole lines, whatever other workers print", function()
+    local result = start([[
+      local s, say = sched.new { workers = 4 }, print
+      s:submit_many(function(_, name)
+        for i = 1, 5000 do (i % 2 == 0 and say or print)(name, nil, i) end
+      end, { "a", "b", "c", "d" })
+      s:run()
+    ]]):wait()
+    assert.same({ "", 20000 }, { result.stdout:gsub("%l\tnil\t%d+\n", "") })
+  end)
+
+  it("os.execute gives what Lua's own gives", function()
     local function try()
       return { os.execute() }, { os.execute("true") }, { os.execute("exit 3") }
     end
