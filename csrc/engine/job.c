@@ -198,6 +198,10 @@ void job_forget(run *job) {
   if (job->kept) plan_remove_user(job->plan);
   job->kept = false;
   release_needs(job);
+  /* No attempt will read it, and it may be large, or hold a whole chain of earlier jobs. */
+  value input = job->input;
+  job->input = (value){0};
+  value_release(input);
 }
 
 void jobs_trim(scheduler *s, int64_t most) {

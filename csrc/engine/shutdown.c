@@ -128,7 +128,6 @@ static void drop_jobs_code(scheduler *s, bool with_bodies) {
   list_each(item, &s->finished) {
     run *job = container_of(item, run, peers);
     job_forget(job);
-    drop_value(&job->input);
     if (with_bodies) drop_value(&job->plan->body);
   }
   size_t cursor = 0;

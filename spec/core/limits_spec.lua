@@ -66,6 +66,21 @@ describe("under caps on memory and time #no_asan #no_tsan", function()
     )
   end)
 
+  it("jobs that each take the one before as their input leave nothing", function()
+    assert_below(
+      4,
+      capped [[
+      local s, last = sched.new { workers = 1 }, nil
+      print(growth(function()
+        for _ = 1, 50 do
+          for _ = 1, 1000 do last = s:submit(bodies.nothing, last) end
+          s:run()
+        end
+      end))
+    ]]
+    )
+  end)
+
   it("bodies loaded from ever new code leave nothing behind", function()
     assert_below(
       4,

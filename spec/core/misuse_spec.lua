@@ -218,6 +218,9 @@ describe("misuse", function()
       pcall(kept.save, kept, "stale")
     end, nil, { main = true })
     clock:advance(0)
-    assert.same({ "done", 0, 0 }, { second:status(), second:info().processed, first:info().processed })
+    assert.same(
+      { "done", 0, 0 },
+      { second:status(), second:info().processed, first:info().processed }
+    )
   end)
 end)
