@@ -104,8 +104,9 @@ static int declare(lua_State *L, sched_trigger trigger) {
   spec.named = spec.stored = false;
   spec.plain = lua_gettop(L) < OPTIONS_AT;
   lua_settop(L, OPTIONS_AT);
-  handle *h = handle_new(L, &TASK_HANDLE);
-  plan *p = spec.plain ? plan_recall(L, s, BODY) : NULL;
+  vm *v = vm_of(L);
+  handle *h = handle_new_often(L, &TASK_HANDLE, &v->task_metatable);
+  plan *p = spec.plain ? plan_recall(L, v, s, BODY) : NULL;
   return p ? declare_here(L, h, p, &spec) : declare_with_options(L, s, h, &spec);
 }
 

@@ -128,9 +128,9 @@ static plan *find_recent(vm *v, const scheduler *s, const blob *body) {
   return same ? plan_retain(p) : NULL;
 }
 
-plan *plan_recall(lua_State *L, scheduler *s, int body) {
-  const blob *known = copy_body_recall(L, body, s->init);
-  return known ? find_recent(vm_of(L), s, known) : NULL;
+plan *plan_recall(lua_State *L, vm *v, scheduler *s, int body) {
+  const blob *known = copy_body_recall(L, v->copying, body, s->init);
+  return known ? find_recent(v, s, known) : NULL;
 }
 
 static plan *make_from_function(plan_draft *d, anchor *handlers, failure *why) {

@@ -38,6 +38,6 @@ void plan_draft_check(plan_draft *d, lua_State *L, scheduler *s, int body, const
 plan *plan_draft_make(plan_draft *d, failure *why);
 /* The short way for a body with no options: a new reference to the plan that it had last time, or
  * NULL. Never raises. */
-plan *plan_recall(lua_State *L, scheduler *s, int body);
+plan *plan_recall(lua_State *L, vm *v, scheduler *s, int body);
 
 #endif

@@ -6,13 +6,13 @@
 #include "api/call.h"
 #include "engine/job.h"
 #include "vm/auxiliary.h"
-#include "vm/body.h"
 #include "vm/fields.h"
 
 /* NULL if the attempt has ended. */
 static run *attempt_self(lua_State *L) {
   run **proxy = lua_touserdata(L, 1);
-  if (!proxy || !lua_getmetatable(L, 1) || lua_rawgetp(L, LUA_REGISTRYINDEX, &body_run_key) == 0 ||
+  if (!proxy || !lua_getmetatable(L, 1) ||
+      lua_rawgeti(L, LUA_REGISTRYINDEX, vm_of(L)->run_metatable) == LUA_TNIL ||
       !lua_rawequal(L, -1, -2)) {
     luaL_error(L, "expected a sched.run, got %s: call methods with ':', not '.'",
                luaL_typename(L, 1));
@@ -117,5 +117,6 @@ void api_open_run(lua_State *L) {
   luaL_newlib(L, methods);
   lua_pushcclosure(L, index_run, 1);
   lua_setfield(L, -2, "__index");
-  lua_rawsetp(L, LUA_REGISTRYINDEX, &body_run_key);
+  int key = luaL_ref(L, LUA_REGISTRYINDEX);
+  vm_of(L)->run_metatable = key;
 }

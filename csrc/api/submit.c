@@ -129,8 +129,9 @@ int api_submit(lua_State *L) {
   scheduler *s = scheduler_self(L);
   bool plain = lua_gettop(L) < OPTIONS_AT;
   lua_settop(L, OPTIONS_AT);
-  handle *h = handle_new(L, &JOB_HANDLE);
-  job_spec spec = {.plan = plain ? plan_recall(L, s, BODY) : NULL, .at = NEVER};
+  vm *v = vm_of(L);
+  handle *h = handle_new_often(L, &JOB_HANDLE, &v->job_metatable);
+  job_spec spec = {.plan = plain ? plan_recall(L, v, s, BODY) : NULL, .at = NEVER};
   failure why;
   if (!spec.plan) {
     plan_draft draft;

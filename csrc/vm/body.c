@@ -9,8 +9,6 @@
 #include "vm/error_text.h"
 #include "vm/stop.h"
 
-const char body_run_key;
-
 /* The attempt that `L` is the body of; NULL if other code has resumed it. */
 static fiber *fiber_of(lua_State *L, const vm *v) {
   return v->now.fiber && v->now.fiber->coroutine == L ? v->now.fiber : NULL;
@@ -84,9 +82,31 @@ static int finish(lua_State *L, int status, lua_KContext context) {
   return 0;
 }
 
-static void push_body(lua_State *L, const plan *p) {
+/* Pops a value into the registry, under `*key` if that is one already. */
+static void keep(lua_State *L, int *key) {
+  if (*key > 0)
+    lua_rawseti(L, LUA_REGISTRYINDEX, *key);
+  else
+    *key = luaL_ref(L, LUA_REGISTRYINDEX);
+}
+
+static void push_copy(lua_State *L, vm *v, value body) {
+  uint64_t identity = copy_body_identity(body);
+  if (identity && identity == v->last_body_id) {
+    lua_rawgeti(L, LUA_REGISTRYINDEX, v->last_body);
+    return;
+  }
+  v->last_body_id = 0;
+  copy_body_in(L, body);
+  if (!identity) return;
+  lua_pushvalue(L, -1);
+  keep(L, &v->last_body);
+  v->last_body_id = identity;
+}
+
+static void push_body(lua_State *L, vm *v, const plan *p) {
   if (!p->main) {
-    copy_body_in(L, p->body);
+    push_copy(L, v, p->body);
     return;
   }
   lua_rawgeti(L, LUA_REGISTRYINDEX, p->anchor->key);
@@ -108,15 +128,12 @@ static int count_parameters(lua_State *L, plan *p) {
 }
 
 /* The registry holds it until the attempt ends, whatever happens to the coroutine's stack. */
-static void push_run(lua_State *L, fiber *f) {
+static void push_run(lua_State *L, const vm *v, fiber *f) {
   *(run **)lua_newuserdatauv(L, sizeof(run *), 0) = f->run;
-  lua_rawgetp(L, LUA_REGISTRYINDEX, &body_run_key);
+  lua_rawgeti(L, LUA_REGISTRYINDEX, v->run_metatable);
   lua_setmetatable(L, -2);
   lua_pushvalue(L, -1);
-  if (f->proxy_key == LUA_NOREF)
-    f->proxy_key = luaL_ref(L, LUA_REGISTRYINDEX);
-  else
-    lua_rawseti(L, LUA_REGISTRYINDEX, f->proxy_key);
+  keep(L, &f->proxy_key);
   f->has_proxy = true;
 }
 
@@ -126,9 +143,9 @@ int body_main(lua_State *L) {
   run *r = f->run;
   lua_settop(L, 0);
   lua_pushcfunction(L, note_error);
-  push_body(L, r->plan);
+  push_body(L, v, r->plan);
   int count = count_parameters(L, r->plan);
-  if (count > 0) push_run(L, f);
+  if (count > 0) push_run(L, v, f);
   if (count > 1) copy_in(L, r->task ? r->task->state->input : r->input);
   lua_KContext context = (lua_KContext)v;
   return finish(L, lua_pcallk(L, lua_gettop(L) - 2, LUA_MULTRET, 1, context, finish), context);

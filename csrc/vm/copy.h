@@ -22,7 +22,8 @@ bool copy_out(lua_State *L, int first, int count, const char *root, value *out, 
 bool copy_body_out(lua_State *L, int index, bool checked, value init, value *out, failure *why);
 /* The blob that a checked copy_body_out of this function would give again, if that can be told at a
  * glance; otherwise NULL. It is only for comparing. Never raises. */
-const blob *copy_body_recall(lua_State *L, int index, value init);
+struct copy_state;
+const blob *copy_body_recall(lua_State *L, struct copy_state *state, int index, value init);
 
 /* Pushes the values and returns how many. May raise; the caller keeps `v` alive. */
 int copy_in(lua_State *L, value v);
@@ -30,5 +31,7 @@ int copy_in(lua_State *L, value v);
 int copy_in_and_release(lua_State *L, value v);
 /* Pushes a body with its captured values as they were declared. What cannot change is cached. */
 void copy_body_in(lua_State *L, value body);
+/* If one copy of the body may serve every run: a number that no other has. Otherwise 0. */
+uint64_t copy_body_identity(value body);
 
 #endif

@@ -190,8 +190,12 @@ int copy_in_and_release(lua_State *L, value v) {
 }
 
 /* The cache is weak, so it keeps no captured handle or string alive for long. */
+uint64_t copy_body_identity(value body) {
+  return body.kind == VALUE_BLOB && body.blob->frozen ? body.blob->id : 0;
+}
+
 void copy_body_in(lua_State *L, value body) {
-  if (body.kind != VALUE_BLOB || !body.blob->frozen || !body.blob->id) {
+  if (!copy_body_identity(body)) {
     copy_in(L, body);
     return;
   }

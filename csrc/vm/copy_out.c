@@ -196,12 +196,11 @@ static uint64_t check_for(value init) {
   return init.kind == VALUE_BLOB ? init.blob->id + 1 : 1;
 }
 
-/* Fills in the request's state and slot. True if the body matches the slot's snapshot. */
+/* Fills in the request's slot. True if the body matches the slot's snapshot. */
 static bool recall(lua_State *L, int index, request *r) {
   const void *address = lua_topointer(L, index);
   bool is_lua = lua_isfunction(L, index) && !lua_iscfunction(L, index);
-  copy_state *state = r->state = copy_state_find(L);
-  lua_pop(L, 1);
+  copy_state *state = r->state;
   const void *key = peek_prototype(address, is_lua && state->layout_known);
   const recent_body *recent = r->recent = &state->recent.slots[peek_hash(key, RECENT_BITS)];
   return recent->has_snapshot &&
@@ -209,14 +208,17 @@ static bool recall(lua_State *L, int index, request *r) {
          has_passed(recent, r->check) && recent->copy->paths == paths_own(L, &state->paths);
 }
 
-const blob *copy_body_recall(lua_State *L, int index, value init) {
+const blob *copy_body_recall(lua_State *L, copy_state *state, int index, value init) {
   request r;
+  r.state = state;
   r.check = check_for(init);
   return recall(L, index, &r) ? r.recent->copy : NULL;
 }
 
 bool copy_body_out(lua_State *L, int index, bool checked, value init, value *out, failure *why) {
   request r;
+  r.state = copy_state_find(L);
+  lua_pop(L, 1);
   r.check = checked ? check_for(init) : 0;
   if (recall(L, index, &r)) {
     *out = value_retain((value){.kind = VALUE_BLOB, .blob = r.recent->copy});

@@ -3,8 +3,14 @@
 /* Its address is a key in the metatable of every handle. */
 static const char handle_mark;
 
+/* Every method call comes through here, so it is known by size and type, with no table look-up. */
+static handle *first_argument(lua_State *L, const handle_type *type) {
+  handle *h = lua_touserdata(L, 1);
+  return h && lua_rawlen(L, 1) == sizeof *h && h->type == type && h->object ? h : NULL;
+}
+
 static int collect(lua_State *L) {
-  handle *h = (handle *)handle_test(L, 1);
+  handle *h = first_argument(L, lua_touserdata(L, lua_upvalueindex(1)));
   if (!h) return 0;
   void *object = h->object;
   h->object = NULL;
@@ -23,7 +29,8 @@ static void push_new_metatable(lua_State *L, const handle_type *type) {
   static const luaL_Reg common[] = {{"__gc", collect}, {"__eq", equal}, {NULL, NULL}};
   luaL_checkstack(L, 4, NULL);
   lua_createtable(L, 0, 8);
-  luaL_setfuncs(L, common, 0);
+  lua_pushlightuserdata(L, (void *)type);
+  luaL_setfuncs(L, common, 1);
   lua_pushstring(L, type->name);
   lua_setfield(L, -2, "__name");
   lua_pushboolean(L, 1);
@@ -53,6 +60,20 @@ handle *handle_new(lua_State *L, const handle_type *type) {
   return h;
 }
 
+handle *handle_new_often(lua_State *L, const handle_type *type, int *metatable) {
+  if (!*metatable) {
+    handle *first = handle_new(L, type);
+    lua_getmetatable(L, -1);
+    *metatable = luaL_ref(L, LUA_REGISTRYINDEX);
+    return first;
+  }
+  handle *h = lua_newuserdatauv(L, sizeof *h, 0);
+  *h = (handle){type, NULL};
+  lua_rawgeti(L, LUA_REGISTRYINDEX, *metatable);
+  lua_setmetatable(L, -2);
+  return h;
+}
+
 void handle_push(lua_State *L, const handle_type *type, void *object) {
   handle_new(L, type)->object = object;
   type->retain(object);
@@ -67,10 +88,8 @@ const handle *handle_test(lua_State *L, int index) {
 }
 
 void *handle_self(lua_State *L, const handle_type *type) {
-  /* Every method call comes through here, so it is known by size and type, with no table look-up.
-   */
-  const handle *h = lua_touserdata(L, 1);
-  if (!h || lua_rawlen(L, 1) != sizeof *h || h->type != type || !h->object) {
+  const handle *h = first_argument(L, type);
+  if (!h) {
     luaL_error(L, "expected a %s, got %s: call methods with ':', not '.'", type->name,
                luaL_typename(L, 1));
     return NULL;

@@ -21,6 +21,8 @@ typedef struct handle {
 
 /* Pushes an empty handle. It may raise, so make it first and then give it its reference. */
 handle *handle_new(lua_State *L, const handle_type *type);
+/* The same, faster: `metatable`, at first 0, keeps a key for this type in this state. */
+handle *handle_new_often(lua_State *L, const handle_type *type, int *metatable);
 /* Pushes a handle with a new reference to `object`. May raise. */
 void handle_push(lua_State *L, const handle_type *type, void *object);
 /* The handle of any type at `index`, if it has an object; otherwise NULL. Never raises. */

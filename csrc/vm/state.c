@@ -6,6 +6,7 @@
 #include "engine/shutdown.h"
 #include "engine/thread.h"
 #include "vm/copy.h"
+#include "vm/copy_state.h"
 #include "vm/coroutines.h"
 #include "vm/host.h"
 #include "vm/stop.h"
@@ -13,7 +14,26 @@
 /* The keeper gives up on runs long before this; the rest is for a store to write what it has. */
 #define WAIT_AT_CLOSE (5 * SECOND)
 
-const char vm_key;
+static const char vm_key;
+/* After a state has closed, another may get the same address. */
+static atomic_uint states_closed;
+
+vm *vm_of(lua_State *L) {
+  static _Thread_local struct {
+    const void *registry;
+    unsigned states_closed;
+    vm *vm;
+  } last;
+  const void *registry = lua_topointer(L, LUA_REGISTRYINDEX);
+  unsigned closed = peek(&states_closed);
+  if (last.registry == registry && last.states_closed == closed) return last.vm;
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &vm_key);
+  vm *v = lua_touserdata(L, -1);
+  lua_pop(L, 1);
+  last.registry = v && !v->closed ? registry : NULL;
+  last.states_closed = closed;
+  return last.vm = v;
+}
 
 static bool all_closed(home *h) {
   list_each(item, &h->schedulers) {
@@ -38,6 +58,7 @@ static void close_home(lua_State *L, vm *v) {
 static int close_state(lua_State *L) {
   vm *v = lua_touserdata(L, 1);
   v->closed = true;
+  atomic_fetch_add(&states_closed, 1);
   if (v->home && v->home->fork_count != thread_fork_count) return 0;
   for (int i = 0; i < RECENT_PLANS; i++) plan_release(v->recent_plans[i].plan);
   memset(v->recent_plans, 0, sizeof v->recent_plans);
@@ -56,6 +77,8 @@ vm *vm_open(lua_State *L, worker *w) {
   coroutines_open(L);
   v = lua_newuserdatauv(L, sizeof *v, 0);
   *v = (vm){.worker = w, .processors = system_processors()};
+  v->copying = copy_state_find(L);
+  lua_pop(L, 1);
   lua_createtable(L, 0, 1);
   lua_pushcfunction(L, close_state);
   lua_setfield(L, -2, "__gc");

@@ -46,6 +46,13 @@ typedef struct vm {
   pthread_t timer_thread;
   bool timer_tried, polls; /* the second: this attempt has a standing hook instead */
 
+  /* Short cuts to what is in the registry, where a look-up by address costs as much as a run's
+   * accounting. The numbers are keys, or 0. */
+  struct copy_state *copying;
+  int task_metatable, job_metatable, run_metatable;
+  int last_body;
+  uint64_t last_body_id;
+
   int idle_count;
   idle_coroutine idle[IDLE_COROUTINES];
   struct {
@@ -54,18 +61,10 @@ typedef struct vm {
   } recent_plans[RECENT_PLANS];
 } vm;
 
-extern const char vm_key;
-
 /* Safe to repeat. May raise. */
 vm *vm_open(lua_State *L, worker *w);
-
 /* For a state that has been opened. Needs one free slot. */
-static inline vm *vm_of(lua_State *L) {
-  lua_rawgetp(L, LUA_REGISTRYINDEX, &vm_key);
-  vm *v = lua_touserdata(L, -1);
-  lua_pop(L, 1);
-  return v;
-}
+vm *vm_of(lua_State *L);
 
 /* Makes it on first use. May raise. */
 home *vm_home(lua_State *L, vm *v);
