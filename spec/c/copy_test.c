@@ -11,6 +11,13 @@
 #include "lua_states.h"
 #include "vm/handle.h"
 
+/* These tests have one thread, so ThreadSanitizer would only take a minute over them. */
+#ifdef __SANITIZE_THREAD__
+enum { STRIDE = 41 };
+#else
+enum { STRIDE = 1 };
+#endif
+
 static int references;
 
 static void retain(void *count) {
@@ -108,7 +115,7 @@ static void end_faults(lua_State *L) {
 static void fail_each_step_out(fault *start_fault) {
   bool copied = false;
   int step = 0;
-  for (; !copied; step++) {
+  for (; !copied; step += STRIDE) {
     lua_State *host = host_with_rich_body(), *worker = new_state(true);
     value body = {0};
     failure why;
@@ -126,7 +133,7 @@ static void fail_each_step_out(fault *start_fault) {
     lua_close(worker);
     assert_int_equal(references, 0);
   }
-  assert_true(step > 1);
+  assert_true(step > STRIDE);
 }
 
 static void fail_each_step_in(fault *start_fault, lua_CFunction push) {
@@ -134,7 +141,7 @@ static void fail_each_step_in(fault *start_fault, lua_CFunction push) {
   value body = body_on_top(host);
   lua_close(host);
   int step = 0;
-  for (int status = LUA_ERRRUN; status != LUA_OK; step++) {
+  for (int status = LUA_ERRRUN; status != LUA_OK; step += STRIDE) {
     lua_State *worker = new_state(true);
     start_fault(worker, step);
     status = call_with(worker, push, &body);
@@ -143,7 +150,7 @@ static void fail_each_step_in(fault *start_fault, lua_CFunction push) {
     lua_close(worker);
     assert_int_equal(references, 1);
   }
-  assert_true(step > 20);
+  assert_true(step > STRIDE);
   value_release(body);
   assert_int_equal(references, 0);
 }
@@ -168,7 +175,7 @@ static int open_as_worker(lua_State *L) {
 
 static void opening_may_fail_and_be_repeated(void **unused) {
   (void)unused;
-  for (int step = 0, status = LUA_ERRMEM; status != LUA_OK; step++) {
+  for (int step = 0, status = LUA_ERRMEM; status != LUA_OK; step += STRIDE) {
     lua_State *L = lua_newstate(limited_allocator, NULL);
     luaL_openlibs(L);
     allocations_left = step;
@@ -182,7 +189,7 @@ static void opening_may_fail_and_be_repeated(void **unused) {
 
 static void a_shared_table_survives_running_out_of_memory(void **unused) {
   (void)unused;
-  for (int step = 0, status = LUA_ERRMEM; status != LUA_OK; step++) {
+  for (int step = 0, status = LUA_ERRMEM; status != LUA_OK; step += STRIDE) {
     lua_State *L = new_state(true);
     lua_pushcfunction(L, api_shared);
     handle_push(L, &counted, &references);

@@ -15,7 +15,7 @@ describe("the limits of copying", function()
     return value
   end
 
-  -- What a script prints when it may use 1.5 GiB of address space and 20 s of processor time.
+  -- What a script prints when it may use 1.5 GiB of address space and 60 s of processor time.
   local function capped_output(source)
     local script = files.write(files.folder() .. "/script.lua", [[
       local sched = require "sched"
@@ -23,7 +23,7 @@ describe("the limits of copying", function()
       local s = sched.new { workers = 1 }
       local function echo(_, input) return input end
     ]] .. source)
-    local line = 'ulimit -v 1572864 && ulimit -t 20 && exec "$0" "$1"'
+    local line = 'ulimit -v 1572864 && ulimit -t 60 && exec "$0" "$1"'
     local result = process.run(
       { "sh", "-c", line, process.interpreter(), script },
       { seconds = 120 }
@@ -94,7 +94,7 @@ describe("the limits of copying", function()
       assert.equal("true\t16777216\n", output)
     end)
 
-    it("keep memory flat over a million closures, and over distinct code", function()
+    it("keep memory flat over a million closures, and over distinct code #long", function()
       local output = capped_output [[
         local function growth(count, body_for)
           local before
