@@ -19,6 +19,7 @@ typedef struct fiber {
   bool slow : 1, stuck : 1;
 
   /* The rest is the executor's own. */
+  bool was_long;
   bool has_proxy; /* the body's view of the run */
   interest *interest;
   void *coroutine;

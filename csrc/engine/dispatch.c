@@ -11,6 +11,9 @@ enum {
   TIMERS_AT_ONCE = 16 /* so that the first of many does not wait for the last to be fired */
 };
 
+/* A slice that takes this long is a real delay for the runs that are parked on its worker. */
+#define LONG (5 * MILLISECOND)
+
 static void stay_in(worker *w, lane *l) {
   w->streak = 0;
   if (w->lane == l) return;
@@ -36,9 +39,26 @@ static void warm_up(lane *l, const run *started) {
   run_prefetch(container_of(second->next, run, place));
 }
 
+/* A worker with parked runs leaves a run that may hold them up to another, unless none comes. */
+static bool passes(worker *w, lane *l) {
+  const run *r = run_queue_first(&l->ready);
+  if (!r || l->clock || w->must_take || lane_now(l) - r->ready_at > 2 * LONG) return false;
+  w->passed = peek(&r->plan->pace);
+  return w->passes = w->passed == PACE_LONG || w->passed == PACE_UNKNOWN;
+}
+
+static void pass_on(worker *w) {
+  /* For code that has never run, one more thread is all that a guess is worth. */
+  w->must_take = !pool_call_relief(w, w->passed == PACE_LONG ? INT_MAX : 2);
+  if (!w->must_take) executor_wait(&w->executor, real_monotonic() + MILLISECOND);
+  w->rested = true;
+}
+
 static fiber *take(worker *w, lane *l) {
   lane_fire(l, peek(&w->scheduler->has_priorities) ? INT_MAX : TIMERS_AT_ONCE);
   fiber *f = w->spare;
+  if (peek(&w->executor.parked) && passes(w, l)) return NULL;
+  w->must_take = false;
   if (!attempt_begin(l, &l->ready, &w->executor, f)) return NULL;
   w->spare = NULL;
   w->mail_streak = 0;
@@ -96,6 +116,7 @@ static fiber *find(worker *w) {
       return f;
     }
     w->mail_streak = 0;
+    w->passes = false;
     lane *l = takes_new_runs(w) ? choose_lane(w, w->slice_began) : NULL;
     stay_in(w, l);
     if (l) {
@@ -104,6 +125,7 @@ static fiber *find(worker *w) {
       w->slice_began = lane_now(l);
       lane_unlock(l);
       if (f) return f;
+      if (w->passes) pass_on(w);
     } else if (!atomic_load(&w->executor.mail_count)) {
       if (!w->spare && !peek(&w->executor.stuck))
         executor_wait(&w->executor, real_monotonic() + MILLISECOND); /* for memory */
@@ -128,7 +150,9 @@ static fiber *settle(worker *w, slice *last) {
   pool_set_nimble(&w->scheduler->pool, w, true);
   nanos now = clock_monotonic(l->clock);
   bool brief = !l->clock && now - w->slice_began < BRIEF;
-  if (peek(&p->brief) != brief) post(&p->brief, brief);
+  f->was_long |= now - w->slice_began >= LONG && !l->clock;
+  pace seen = f->was_long ? PACE_LONG : brief ? PACE_BRIEF : PACE_SHORT;
+  if (peek(&p->pace) != seen) post(&p->pace, seen);
 
   /* In a stream of brief jobs, the intake is left to fill until the last batch is done. */
   lane_lock_only(l);
@@ -153,7 +177,7 @@ fiber *dispatch_next(worker *w, slice *last) {
   if (!f && !(f = find(w))) return NULL;
   w->worked = true;
   w->worked_beside_others |= peek(&p->count) - peek(&p->idle_count) > 1;
-  if ((!peek(&f->run->plan->brief) && pool_set_nimble(p, w, false)) || w->rested)
+  if ((peek(&f->run->plan->pace) != PACE_BRIEF && pool_set_nimble(p, w, false)) || w->rested)
     pool_review(w->scheduler);
   w->rested = false;
   executor_mark_slice(&w->executor, f);

@@ -8,10 +8,13 @@
 #include "engine/home.h"
 #include "engine/run_queue.h"
 
+/* How long the latest attempt has kept its worker at a time. */
+typedef enum pace { PACE_UNKNOWN, PACE_BRIEF, PACE_SHORT, PACE_LONG } pace;
+
 typedef struct plan {
-  bool main;          /* the body is in the anchor, and runs at home */
-  bool has_body;      /* false where only other nodes have the code */
-  atomic_bool brief;  /* its latest slice was over sooner than a thread could be woken */
+  bool main;     /* the body is in the anchor, and runs at home */
+  bool has_body; /* false where only other nodes have the code */
+  atomic_uchar pace;
   atomic_bool warned; /* of a result that cannot be copied */
   atomic_uchar arity; /* 1 + how many arguments the body can see, once that is known */
   scheduler *scheduler;

@@ -119,6 +119,27 @@ void pool_review(scheduler *s) {
   keeper_expect(s, view.ready && !woke && pool_can_help(p), view.deadline);
 }
 
+bool pool_call_relief(worker *w, int most) {
+  scheduler *s = w->scheduler;
+  pool *p = &s->pool;
+  worker *found = NULL;
+  pthread_mutex_lock(&p->lock);
+  list_each(item, &p->workers) {
+    worker *other = container_of(item, worker, peers);
+    const executor *e = &other->executor;
+    if (!found && other->counted && !peek(&e->parked) && peek(&e->slices) % 2 == 0) found = other;
+  }
+  failure why;
+  bool relieved = found || (peek(&p->count) < nanos_min(most, p->max) && grow(s, 1, &why));
+  if (relieved) pool_set_nimble(p, w, false);
+  if (found) {
+    end_rest(p, found);
+    waker_wake(&found->executor.waker);
+  }
+  pthread_mutex_unlock(&p->lock);
+  return relieved;
+}
+
 /* When the worker will have been superfluous for long enough, or NEVER. */
 static nanos retirement(pool *p, worker *w) {
   if (peek(&w->executor.parked)) return NEVER;

@@ -28,8 +28,10 @@ typedef struct worker {
   /* Its own. */
   spin_habit spin;
   bool rested, worked, worked_beside_others;
-  bool pinned; /* its state has schedulers, so it does not retire */
-  lane *lane;  /* that it is staying in */
+  bool passes, must_take; /* the first ready run */
+  uint8_t passed;         /* its pace */
+  bool pinned;            /* its state has schedulers, so it does not retire */
+  lane *lane;             /* that it is staying in */
   int streak, mail_streak;
   nanos slice_began, idle_since;
   struct fiber *spare;
@@ -55,6 +57,9 @@ void pool_init(pool *p, int min, int max, void (*work)(worker *));
 bool pool_grow(scheduler *s, int count, failure *why);
 /* Any thread, after it has made work: wakes a worker or the keeper, if one is needed. */
 void pool_review(scheduler *s);
+/* Finds a worker with no run on it, or starts one if there are fewer than `most`, to look for work
+ * in place of `w`. False if there is none. */
+bool pool_call_relief(worker *w, int most);
 /* Sleeps until there may be work. False if the worker is to exit. */
 bool pool_rest(worker *w);
 void pool_read_stats(pool *p, sched_stats *out);

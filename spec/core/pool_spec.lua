@@ -49,6 +49,21 @@ describe("the pool", function()
     assert.is_true(s:submit(bodies.nothing):wait(PATIENCE))
   end)
 
+  it("starts a run that may block away from the parked ones", function()
+    -- A run that is already late starts anywhere, so a busy machine may need a few tries.
+    support.eventually(function()
+      local s, seen = support.scheduler(), sched.shared()
+      s:submit(function()
+        seen:set("sleeper", bodies.where())
+        sched.sleep("1h")
+      end)
+      support.await_count(s, "parked", 1)
+      local _, where = s:submit(bodies.where):wait(PATIENCE)
+      s:shutdown(0)
+      return where ~= seen:get("sleeper")
+    end)
+  end)
+
   it("grows no further than its most", function()
     local s = support.scheduler { workers = { max = 3 } }
     local open = occupy(s, 3)
