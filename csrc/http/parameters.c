@@ -134,7 +134,7 @@ static bool read_body(request *r) {
   char *text = r->body;
   if (strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0) text += strlen(byte_order_mark);
   /* `curl -d` calls everything a form, and fetch() calls everything plain text. */
-  if (has_type(type, "application/json") || text[strspn(text, SPACE)] == '{')
+  if (has_type(type, "application/json") || text[strcspn(text, "{=")] == '{')
     return read_document(r, text);
   if (type && !has_type(type, "application/x-www-form-urlencoded"))
     return reply_error(r, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE,

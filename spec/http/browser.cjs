@@ -78,6 +78,13 @@ const scenes = {
     }
     assert.equal(backgrounds.size, 2);
 
+    await button(page, "Cancel export").hover();
+    cue("submit");
+    await see(page.getByRole("group", { name: "Queue" }), "1 waiting");
+    assert.equal(await page.locator(".job").count(), 2);
+    await page.mouse.move(0, 0);
+    await see(page.locator("#jobs"), "starts in 1 h");
+
     await page.getByLabel("Filter tasks").fill("failing");
     assert.deepEqual(await page.locator("#tasks strong").allTextContents(), ["sync"]);
     await page.getByLabel("Which jobs").selectOption("DONE");

@@ -39,13 +39,6 @@ describe("the dashboard #browser", function()
   end)
   after_each(support.clean_up)
 
-  local function cues(more)
-    more.tick = function()
-      clock:advance(1)
-    end
-    return more
-  end
-
   it("shows what is healthy, in light and dark and at phone width", function()
     s:rate(20, bodies.fail, { name = "sync" })
     s:rate(20, function(run)
@@ -56,13 +49,21 @@ describe("the dashboard #browser", function()
     s:submit("export", { total = 100 }, { owner = "kim" })
     s:submit(bodies.fail, nil, { name = "invoice" })
     clock:advance(45)
-    play("glance", client.serve(s), cues {})
+    play("glance", client.serve(s), {
+      submit = function()
+        s:submit("export", { total = 1 }, { delay = "1h" })
+      end,
+    })
   end)
 
   it("has buttons that work, by keyboard too", function()
     s:rate("1h", bodies.fail, { name = "sync" })
     clock:advance(1)
-    play("buttons", client.serve(s, { jobs = { export = { total = "integer" } } }), cues {})
+    play("buttons", client.serve(s, { jobs = { export = { total = "integer" } } }), {
+      tick = function()
+        clock:advance(1)
+      end,
+    })
     local job = s:jobs()[1]:info()
     assert.same({ "kim", "done", 2 }, { job.owner, job.status, job.total })
     assert.same({ ok = 2 }, support.counts(s:task("poll")))

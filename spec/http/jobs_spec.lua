@@ -280,6 +280,7 @@ describe("the parameters of a job", function()
     } do
       assert.matches(message, refusal("name=echo", { json = document }), 1, true)
     end
+    assert.matches("not valid JSON", refusal("name=echo", { form = '// note\n{"input":{"n":1}}' }))
     assert.matches("'n' is given twice", refusal("name=echo", multipart("n=1", "n=2")))
     local cut = multipart("n=1", "text=abc")
     cut.body = cut.body:sub(1, -14)

@@ -56,7 +56,12 @@ export function verdict(state) {
 }
 
 export const banner = ({ tone, headline, detail }) =>
-  h("div", { class: `banner ${tone}` }, h("strong", {}, headline), h("span", {}, detail));
+  h(
+    "div",
+    { class: `banner ${tone}` },
+    h("strong", {}, headline),
+    detail ? h("span", {}, detail) : null,
+  );
 
 // `parts` are [tone, amount], out of `whole`.
 function bar(parts, whole) {
@@ -143,7 +148,7 @@ export function tiles(state) {
         ],
         workers + stuck,
       ),
-      tally({ stuck, "at most": maxWorkers, "runs parked": parked }) || "This node runs nothing",
+      tally({ stuck, "at most": maxWorkers, parked }) || "This node runs nothing",
     ),
     queueTile(state),
   ];

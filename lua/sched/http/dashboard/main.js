@@ -80,6 +80,14 @@ async function read() {
   };
 }
 
+// A new job must not slide another one's Cancel under the mouse.
+function heldStill(jobs) {
+  const aiming = matchMedia("(hover: none)").matches
+    ? null
+    : document.querySelector("#jobs button:hover");
+  return aiming ? state.jobs.map((old) => jobs.find(({ id }) => id === old.id) ?? old) : jobs;
+}
+
 async function refresh() {
   const turn = ++latestRefresh;
   clearTimeout(refreshTimer);
@@ -89,6 +97,7 @@ async function refresh() {
   if (turn !== latestRefresh) return;
   refreshTimer = setTimeout(refresh, REFRESH_MS);
   if (news.definitions && !state.definitions) offerJobs(news.definitions, jobSubmitted);
+  if (news.jobs) news.jobs = heldStill(news.jobs);
   Object.assign(state, news);
   const active = state.trouble ? [] : state.jobs.filter(isActive);
   follow(
