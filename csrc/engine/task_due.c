@@ -192,11 +192,21 @@ void task_fire(task *t) {
   if (ready) task_advance(t);
 }
 
+/* A due time that goes by the monotonic clock moves with the wall, but `starts` and `ends` do not.
+ */
+static nanos shift_next(const task_state *state, nanos step, nanos now) {
+  const sched_timing *timing = &state->schedule.timing;
+  if (state->next == NEVER) return NEVER;
+  nanos next = state->next == timing->starts ? now : state->next + step;
+  if (timing->starts != NEVER) next = nanos_max(next, timing->starts);
+  return next > timing->ends ? NEVER : next;
+}
+
 void task_follow_wall(task *t, nanos step) {
   task_state *state = t->state;
   if (!state || t->stored) return;
   if (!schedule_follows_wall(&state->schedule)) {
-    state->next = nanos_after(state->next, step);
+    state->next = shift_next(state, step, lane_wall(task_lane(t)));
     state->backlog_first += step;
   } else if (!t->ended && schedule_repeats_after(&state->schedule, -step)) {
     drop_oldest(t, state->backlog, SCHED_MISSED, SCHED_REASON_CATCH_UP);

@@ -63,6 +63,23 @@ describe("when the wall clock jumps", function()
     assert.same({ { ok = 10 }, { ok = 10 } }, { counts(rate), counts(delay) })
   end)
 
+  it("`starts` and `ends` stay the instants that they are", function()
+    for _, kind in ipairs { "rate", "delay" } do
+      s, clock = support.virtual({}, 1000) -- as on a machine that boots without the date
+      local begun = s[kind](s, "1m", bodies.nothing, { starts = START - DAY })
+      local coming = s[kind](s, "1m", bodies.nothing, { starts = START + 30 })
+      local over = s[kind](s, "1m", bodies.nothing, { initial_delay = 1, ends = START - DAY })
+      clock:set(START)
+      clock:advance(100)
+      assert.same({ 0, 60000 }, support.starts(begun))
+      assert.same({ 30000, 90000 }, support.starts(coming))
+      assert.same({ {}, true }, { counts(over), over:info().ended })
+      clock:set(START - HOUR)
+      clock:advance("1h")
+      assert.same({ ok = 2 }, counts(coming))
+    end
+  end)
+
   it("cron follows it back six days", function()
     local task = s:cron("0 * * * *", bodies.nothing)
     clock:advance("90m")
