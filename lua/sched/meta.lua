@@ -13,7 +13,7 @@
 ---@alias sched.Overlap "queue"|"skip"|"replace"|"allow"
 ---@alias sched.JobStatus "queued"|"running"|"done"|"failed"|"cancelled"
 ---@alias sched.Status sched.JobStatus|"skipped"|"missed"
----@alias sched.Code "duplicate"|"queue_full"|"stopped"|"store"|"conflict"|"not_found"|"memory"|"system"
+---@alias sched.Code "duplicate"|"queue_full"|"stopped"|"store"|"conflict"|"not_found"|"memory"|"system"|"stuck"
 
 ---@alias sched.Reason
 ---| "error" # the body raised
@@ -45,7 +45,7 @@ function sched.sleep(duration) end
 
 --- Waits like `sleep` until a descriptor is ready.
 ---@param fd integer|table|userdata a number, or an object with `getfd` or `pollfd`
----@param mode "r"|"w"|"rw"
+---@param mode? "r"|"w"|"rw" default "r"
 ---@param timeout? sched.Duration
 ---@return true? ready
 ---@return "timeout"? why_not
@@ -339,6 +339,7 @@ function Scheduler:timeout() end
 ---@param grace? sched.Duration by default the scheduler's
 ---@return true? stopped
 ---@return string? message names what is stuck
+---@return sched.Code? code
 function Scheduler:shutdown(grace) end
 
 ---@class sched.TaskInfo
@@ -406,7 +407,8 @@ function Task:trigger() end
 ---@return sched.Code? code
 function Task:retry(run_id) end
 
----@param schedule sched.Duration a period, or a cron task's expression
+--- The new schedule counts from now.
+---@param schedule sched.Duration a period, a cron task's expression, or an `at` task's instant
 ---@return true? ok
 ---@return string? message
 ---@return sched.Code? code
@@ -439,7 +441,7 @@ function Task:info() end
 ---@field attempt integer attempts begun
 ---@field cancelling boolean
 ---@field durable boolean
----@field error? any
+---@field error? any of the last failed attempt, until one succeeds
 ---@field traceback? string
 ---@field reason? sched.Reason
 ---@field submitted sched.Instant
@@ -495,6 +497,9 @@ function Run:cancelled() end
 
 --- Keeps a checkpoint, which the next attempt finds in `run.saved`.
 ---@param value any
+---@return true? ok
+---@return string? message
+---@return sched.Code? code
 function Run:save(value) end
 
 --- Each call is atomic, and values are copied in and out.

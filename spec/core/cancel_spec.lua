@@ -73,7 +73,7 @@ describe("cancelling", function()
         pcall(sched.sleep, 1)
       end
     end,
-    ["after its own hook was removed"] = function()
+    ["that has removed the debug hook #no_tsan #no_portable"] = function()
       debug.sethook()
       bodies.spin()
     end,
@@ -86,6 +86,21 @@ describe("cancelling", function()
       assert.same({ true, worker }, { s:submit(bodies.where):wait(PATIENCE) })
     end)
   end
+
+  it("stops an endless loop with `signals = false`", function()
+    local quiet = support.scheduler { signals = false, on_error = bodies.nothing }
+    local job = quiet:submit(bodies.spin, nil, { timeout = "20ms", cancel_grace = 0 })
+    assert.equal("timeout", select(3, job:wait(PATIENCE)))
+  end)
+
+  it("stops a loop of short blocking calls #no_tsan #no_portable", function()
+    local job = s:submit(function()
+      while true do
+        bodies.block(nil, 0.02)
+      end
+    end, nil, { timeout = "20ms", cancel_grace = 0, on_stuck = bodies.nothing })
+    assert.equal("timeout", select(3, job:wait(PATIENCE)))
+  end)
 
   it("stops an endless loop in a `main` body", function()
     local job = s:submit(bodies.spin, nil, { main = true, timeout = "20ms", cancel_grace = 0 })

@@ -115,6 +115,14 @@ describe("under caps on memory and time #no_asan #no_tsan", function()
     ]]))
   end)
 
+  it("a task takes 100,000 triggers in line, and refuses the next", function()
+    assert.equal("100000\tqueue_full\n", (capped [[
+      local task, count = sched.new():after("1d", bodies.nothing, { main = true }), 0
+      while task:trigger() do count = count + 1 end
+      print(count, (select(3, task:trigger())))
+    ]]))
+  end)
+
   it("100,000 runs park on two workers in 1.6 KB each", function()
     assert_below(
       160,

@@ -10,7 +10,7 @@ local CALLS = {
   { "sched.new { workers = -1 }", "workers" },
   { "sched.new { workers = 1.5 }", "workers" },
   { "sched.new { workers = 0 }", "workers", "store" },
-  { "sched.new { workers = 1000000 }", "workers" },
+  { "sched.new { workers = 4097 }", "workers", "4096" },
   { "sched.new { workers = { min = 4, max = 2 } }", "min", "max" },
   { "sched.new { workers = { mx = 2 } }", "mx", "max" },
   { "sched.new { queue = -1 }", "queue" },
@@ -21,6 +21,8 @@ local CALLS = {
   { "sched.new { dialect = 'vixie' }", "vixie", "quartz" },
   { "sched.new { log = 'yes' }", "log" },
   { "sched.new { clock = os.time }", "clock" },
+  { "sched.new { keep = { runs = 1000001 } }", "runs", "1000000" },
+  { "sched.new { grace = -1 }", "grace" },
   { "sched.new { keep = 5 }", "keep" },
   { "sched.new { keep = { run = 5 } }", "run", "runs" },
   { "sched.new { store = 'mysql://localhost' }", "sqlite:" },
@@ -115,7 +117,7 @@ local CALLS = {
   { "task:reschedule(0)", "period" },
   { "task:reschedule('* * * * *')", "* * * * *" },
   { "task:next(-1)", "next" },
-  { "task:next(1 << 40)", "next" },
+  { "task:next(100001)", "next", "100000" },
   { "task:retry()", "id" },
   { "job.wait(task)", "job" },
   { "job:wait('a while')", "a while" },
@@ -187,6 +189,21 @@ describe("misuse", function()
         clock:advance(1)
       end)
     )
+  end)
+
+  it("includes `run`, `step` and `advance` in a handler", function()
+    local messages = {}
+    s:submit(bodies.nothing, nil, {
+      on_success = function()
+        messages.run = select(2, pcall(s.run, s))
+        messages.step = select(2, pcall(s.step, s))
+        messages.advance = select(2, pcall(clock.advance, clock, 1))
+      end,
+    })
+    clock:advance(0)
+    for _, name in ipairs { "run", "step", "advance" } do
+      assert.matches(name .. " cannot be called from a handler", messages[name])
+    end
   end)
 
   it("includes progress that is not a number", function()

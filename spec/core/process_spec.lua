@@ -104,6 +104,25 @@ describe("a signal", function()
     assert.matches("SIGTERM\tcancelled", child:wait().stdout)
   end)
 
+  it("that comes third kills the process", function()
+    local child = start [[
+      local s = sched.new()
+      local function say(text) return function() print(text) end end
+      s:submit(bodies.nothing, nil, { delay = "1h", on_cancel = say("draining") })
+      s:submit(function()
+        local _ <close> = bodies.closer(function() print("cleaning") sched.sleep("1h") end)
+        print("up")
+        sched.sleep("1h")
+      end, nil, { main = true })
+      s:run()
+    ]]
+    for _, stage in ipairs { "up", "draining", "cleaning" } do
+      child:expect(stage)
+      child:signal("TERM")
+    end
+    assert.equal(128 + 15, child:wait().status)
+  end)
+
   for when, source in pairs {
     ["before `run`"] = 'sched.new():rate(1, bodies.nothing) print("up") sched.sleep(60)',
     ["after `run`"] = 'sched.new():run(0.001) print("up") sched.sleep(60)',

@@ -1,6 +1,7 @@
 local bodies = require "spec.support.bodies"
 local sched = require "sched"
 local support = require "spec.support"
+local usage = require "spec.support.usage"
 
 local PATIENCE, counts, refusal = support.PATIENCE, support.counts, support.refusal
 
@@ -75,11 +76,24 @@ describe("shutdown", function()
     s:after(0, bodies.nap, { input = "1h", main = true })
     local job = s:submit(bodies.nap, "1h", { retry = 3 })
     support.eventually(function()
-      return s:stats().parked == 2 or s:stats().busy > 0 and job:status() == "running"
+      return s:stats().ready == 0 and s:stats().parked == 2
     end)
     assert.is_true(s:shutdown("20ms"))
     assert.same({ cancelled = 3 }, counts(s))
     assert.same({ "shutdown", 0 }, { job:info().reason, s:stats().workers })
+  end)
+
+  it("has the scheduler's `grace` by default, also as a `<close>` variable", function()
+    local job
+    local before = sched.monotonic()
+    do
+      local scoped <close> = sched.new { grace = "30ms" }
+      job = scoped:submit(bodies.nap, "1h")
+      support.await_count(scoped, "parked", 1)
+    end
+    local waited = sched.monotonic() - before
+    assert.equal("cancelled", job:status())
+    assert.is_true(waited >= 0.03 and waited < PATIENCE)
   end)
 
   it("does not wait for a retry, or for a run parked on a virtual clock", function()
@@ -160,21 +174,26 @@ describe("shutdown", function()
     assert.same({ true, "shutdown" }, { waiter:wait(PATIENCE) })
   end)
 
-  it("gives back its threads and descriptors", function()
-    local usage = require "spec.support.usage"
-    local function cycle()
+  for way, cycle in pairs {
+    ["gives back its threads and descriptors"] = function()
       local scoped <close> = sched.new { workers = 2 }
       scoped:cron("@daily", bodies.nothing)
       scoped:submit(bodies.nap, "100us", { timeout = 9 }):wait()
-    end
-    cycle()
-    collectgarbage()
-    local threads, descriptors = usage.threads(), usage.descriptors()
-    for _ = 1, 50 do
+    end,
+    ["is not needed for a scheduler that is dropped with no work left"] = function()
+      sched.new():submit(bodies.nothing):wait()
+    end,
+  } do
+    it(way, function()
       cycle()
-    end
-    assert.is_true(support.eventually(function()
-      return usage.threads() <= threads and usage.descriptors() <= descriptors
-    end))
-  end)
+      local threads, descriptors = usage.threads(), usage.descriptors()
+      for _ = 1, 20 do
+        cycle()
+      end
+      assert.is_true(support.eventually(function()
+        collectgarbage()
+        return usage.threads() <= threads and usage.descriptors() <= descriptors
+      end))
+    end)
+  end
 end)
