@@ -8,11 +8,9 @@
 #include "store/nodes.h"
 #include "store/schema.h"
 
-enum {
-  ISOLATED_AFTER = 2, /* interruptions; such runs take turns, so that only the guilty one fails */
-  MOST_SET_ASIDE_IN_A_TURN = 500,
-};
-#define POSTPONEMENT SECOND
+enum { MOST_SET_ASIDE_IN_A_TURN = 500 };
+#define SHORTEST_POSTPONEMENT (10 * MILLISECOND)
+#define LONGEST_POSTPONEMENT (5 * SECOND)
 
 #define SELECT_READY                                                                               \
   "SELECT id, priority, next_try, submitted, due, attempts, failures, interruptions, suspect,"     \
@@ -144,17 +142,23 @@ static void turn_away(picking *p, const taking *row, sched_status status, sched_
                                    .due = row->due});
 }
 
-/* An attempt that was taken from this node may not have stopped yet. */
-static bool must_wait_here(const picking *p, const taking *row, bool suspect) {
-  if (!suspect) return false;
+/* A run's last try has no other interrupted run beside it, so that only the guilty one fails. */
+static bool keep_apart(int64_t interruptions, int64_t others) {
+  return interruptions && others && nanos_max(interruptions, others) >= MOST_INTERRUPTIONS - 1;
+}
+
+/* For how long a suspect row must stay away from this node, or 0. Its own earlier attempt, which
+ * was taken back, may not have stopped yet. The wait doubles as the obstacle lasts. */
+static nanos time_to_stay_away(const picking *p, const taking *row) {
   for (const taking *other = p->now->takings; other; other = other->next)
-    if (row->isolated && other->isolated) return true;
+    if (keep_apart(row->interruptions, other->interruptions)) return SHORTEST_POSTPONEMENT;
   list_each(item, &p->t->st->keeper.held) {
     const claim *c = container_of(item, claim, link);
-    if (c->lost ? strcmp(c->id, row->key.id) == 0 : row->isolated && c->isolated && !c->ended)
-      return true;
+    if (c->lost ? strcmp(c->id, row->key.id) == 0
+                : !c->ended && keep_apart(row->interruptions, c->interruptions))
+      return nanos_min(SHORTEST_POSTPONEMENT + p->now->began - c->taken, LONGEST_POSTPONEMENT);
   }
-  return false;
+  return 0;
 }
 
 /* False if the guard is held, and the row has been dealt with as its policy says. */
@@ -221,7 +225,7 @@ static void judge(picking *p, lane *from) {
       .failures = at[FAILURES].integer,
       .due = at[able->kind == KIND_TASK ? DUE : NEXT_TRY].integer,
       .next_try = at[NEXT_TRY].integer,
-      .isolated = at[INTERRUPTIONS].integer >= ISOLATED_AFTER,
+      .interruptions = at[INTERRUPTIONS].integer,
   };
   sched_policy policy = able->policy;
   policy.given = 0;
@@ -232,18 +236,19 @@ static void judge(picking *p, lane *from) {
   }
   row.policy = policy;
 
-  if (at[INTERRUPTIONS].integer >= MOST_INTERRUPTIONS) {
+  if (row.interruptions >= MOST_INTERRUPTIONS) {
     row.gives_up = true;
     row.attempt--;
     take(p, from, &row);
     return;
   }
+  nanos away = at[SUSPECT].integer ? time_to_stay_away(p, &row) : 0;
   if (row.next_try > t->now && row.next_try > at[SUBMITTED].integer) {
     postpone(p, row.key, row.next_try); /* another program inserted it for later */
   } else if (!row.failures && t->now - row.next_try > able->max_late) {
     turn_away(p, &row, SCHED_MISSED, SCHED_REASON_MAX_LATE);
-  } else if (must_wait_here(p, &row, at[SUSPECT].integer)) {
-    postpone(p, row.key, t->now + POSTPONEMENT);
+  } else if (away) {
+    postpone(p, row.key, t->now + away);
   } else if (enter_guard(p, &row, &policy)) {
     take(p, from, &row);
     return;

@@ -24,7 +24,7 @@ claim *held_new(const taking *taken, const char *node) {
   c->attempts_before = taken->attempt - !taken->gives_up;
   c->marked = taken->marked;
   c->limited = taken->limited;
-  c->isolated = taken->isolated;
+  c->interruptions = taken->interruptions;
   return c;
 }
 
@@ -77,6 +77,7 @@ void held_start(turn *now, const taking *taken) {
   store *st = now->t.st;
   claim *c = taken->claim;
   c->taken = now->began;
+  c->clock_offset = now->clock_offset;
   list_remove(&c->link);
   list_append(&st->keeper.held, &c->link);
   sched_claim attempt = {.policy = taken->policy.given ? &taken->policy : NULL,

@@ -36,7 +36,7 @@ static size_t record_ending(txn *t, claim *c, ending **final) {
               .final = !would_go_on(&attempt),
               .attempt =
                   began || attempt.outcome.status == SCHED_FAILED ? c->attempt : c->attempts_before,
-              .started = attempt.started,
+              .started = nanos_after(attempt.started, -c->clock_offset),
               .duration = began ? attempt.duration : NEVER};
   if (c->kind == KIND_JOB && e.outcome.status == SCHED_SKIPPED) e.outcome.status = SCHED_CANCELLED;
   if (c->limited) t->news |= NEWS_OF_WORK;

@@ -46,12 +46,12 @@ typedef struct claim {
   run_kind kind;
   char id[SCHED_ID_SIZE], node[NODE_NAME_SIZE];
   const char *name, *guard; /* in `texts` */
-  int64_t attempt, attempts_before;
-  nanos taken;   /* monotonic */
-  bool limited;  /* it counts against a `concurrency` */
-  bool isolated; /* it is suspected of killing its process */
-  bool marked;   /* the store has counted the attempt */
-  bool lost;     /* another node has taken the row back */
+  int64_t attempt, attempts_before, interruptions;
+  nanos clock_offset; /* from the store's clock to the scheduler's, when it was taken */
+  nanos taken;        /* monotonic */
+  bool limited;       /* it counts against a `concurrency` */
+  bool marked;        /* the store has counted the attempt */
+  bool lost;          /* another node has taken the row back */
   bool started, progressed, ended;
   bool has_progress;
   sched_progress progress;

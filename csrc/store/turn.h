@@ -13,9 +13,9 @@ typedef struct taking {
   const char *owner;
   sched_policy policy;
   db_value input, saved;
-  int64_t attempt, failures;
+  int64_t attempt, failures, interruptions;
   nanos due, next_try;
-  bool marked, limited, isolated, gives_up;
+  bool marked, limited, gives_up;
   claim *claim; /* made before the commit, so that nothing can fail after it */
 } taking;
 
