@@ -1,6 +1,6 @@
 # Linters and formatters. The two that Debian lacks are taken from PATH or installed in .tools/.
 
-FILES ?= .busted .luacheckrc $(wildcard bench bin csrc examples lua rockspec scripts spec)
+FILES ?= $(wildcard .busted .luacheckrc bench bin csrc examples lua rockspec scripts spec)
 lint_DEBS += $(ADDON_DEBS) libcmocka-dev libjansson-dev lua-check clang-format clang-tidy
 lint_DEBS += $(if $(shell command -v npm),,npm)
 format_DEBS += clang-format $(if $(shell command -v npm),,npm)

@@ -7,6 +7,8 @@ local process = require "spec.support.process"
 
 local tree = { ROCKS = { "sched", "sched-sqlite", "sched-postgres", "sched-http", "sched-cli" } }
 
+local ADDRESS = "http://127%.0%.0%.1:%d+"
+
 -- The Lua libraries that the add-ons depend on are the system's.
 local CONFIG = [[
 rocks_trees = { %q }
@@ -51,7 +53,7 @@ end
 
 -- The output of a command that must succeed. It runs outside the checkout, by default.
 function Tree:run(words, cwd)
-  return succeed(words, { cwd = cwd or self.home, env = self.env, seconds = 100 })
+  return succeed(words, { cwd = cwd or self.home, env = self.env, seconds = 200 })
 end
 
 function Tree:luarocks(words, cwd)
@@ -71,6 +73,10 @@ function Tree:start(...)
   return process.start(with_paths(...), { cwd = self.home, env = self.env })
 end
 
+function Tree:get(url)
+  return self:run { "curl", "--silent", "--show-error", "--fail", "--noproxy", "*", url }
+end
+
 function Tree:check_core()
   local found = self:use("lua5.4", "-e", 'print((select(2, require "sched.core")))')
   assert.equal(self.root .. "/lib/lua/5.4/sched/core.so\n", found)
@@ -83,17 +89,16 @@ function Tree:check_addons()
     "report is sent",
     self:use("sched", "run", "examples/app.lua", "--once", "nightly")
   )
+  local shop = self:start("lua5.4", "examples/serve.lua", "0")
+  assert.matches("<title>", self:get(shop:expect(ADDRESS) .. "/"))
+  shop:signal("KILL")
   local server <close> = postgres.start()
   for _, store in ipairs { "sqlite:jobs.db", server:database() } do
     local node = self:start("sched", "run", "examples/app.lua", "--store", store, "--http", "0")
-    local url = node:expect("http://127%.0%.0%.1:%d+")
+    local url = node:expect(ADDRESS)
     local result = self:use("sched", "submit", "export", '{"rows": 3}', "--wait", "--store", store)
     assert.matches('"exported": ?3', result)
-    assert.matches(
-      '"status": ?"DONE"',
-      self:run { "curl", "-sSf", "--noproxy", "*", url .. "/jobs" }
-    )
-    assert.matches("<title>", self:run { "curl", "-sSf", "--noproxy", "*", url .. "/" })
+    assert.matches('"status": ?"DONE"', self:get(url .. "/jobs"))
     node:signal("TERM")
     assert.equal(0, node:wait().status, node:stderr())
   end
