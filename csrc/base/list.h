@@ -13,9 +13,11 @@ typedef struct list {
   ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
 /* The body may remove `item`, and no other. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `item` */
 #define list_each(item, head)                                                                      \
   for (list *item = (head)->next, *item##_next = item->next; item != (head);                       \
        item = item##_next, item##_next = item->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline void list_init(list *item) {
   item->next = item->previous = item;
