@@ -20,7 +20,8 @@ describe("sched kubernetes", function()
     local words = kubernetes(
       [[print "not a manifest"
         s:cron("0 30 4 * * MON-FRI", print, { name = "Nightly Report", zone = "Europe/Berlin",
-          overlap = "replace", max_late = "5m", timeout = 100, retry = { times = 2, delay = 10 } })]],
+          overlap = "replace", max_late = "5m", timeout = 100,
+          retry = { times = 2, delay = 10 } })]],
       "--namespace=no",
       "--app-path=/app/$(HOME).lua",
       "--store-secret=jobs"
@@ -134,7 +135,8 @@ describe("sched kubernetes", function()
     local printed = cronjobs(
       0,
       kubernetes [[
-      for _, name in ipairs { "日報", "月報", "--", ("x"):rep(99) .. 1, ("x"):rep(99) .. 2, 'a: "b" #' } do
+      local long = ("x"):rep(99)
+      for _, name in ipairs { "日報", "月報", "--", long .. 1, long .. 2, 'a: "b" #' } do
         s:cron("@daily", print, { name = name })
       end]]
     )

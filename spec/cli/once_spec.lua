@@ -74,10 +74,47 @@ describe("sched run --once", function()
     assert.equal(0, holder:wait().status)
   end)
 
+  describe("when its process is signalled", function()
+    local flag, words
+
+    before_each(function()
+      flag = files.folder() .. "/flag"
+      local app = command.app(([[
+        s:cron("@yearly", function(run, flag)
+          io.stderr:write("run ", run.id, " began\n")
+          repeat sched.sleep "5ms" until io.open(flag)
+          assert(run.id == "1", "only the first run works")
+        end, { name = "report", input = %q })
+        s:submit(function() io.stderr:write "up\n" end, nil, { main = true })
+      ]]):format(flag))
+      words = { "run", app, "--once=report", "--store", command.new_store() }
+    end)
+
+    it("gives the outcome of a run that ends within the grace", function()
+      local child = command.start(words)
+      child:expect "run 1 began"
+      child:expect "up\n"
+      child:signal "TERM"
+      files.write(flag, "")
+      assert.equal(0, child:wait().status)
+    end)
+
+    it("leaves the run to the next process, which then makes its own", function()
+      local child = command.start(words)
+      child:expect "run 1 began"
+      child:signal "KILL"
+      child:wait()
+      files.write(flag, "")
+      assert.matches("run 1 began.*run 2 began", select(2, command.ends(1, words)))
+    end)
+  end)
+
   it("gives the outcome of a run that a resident node may claim", function()
     local store = command.new_store()
     local app = command.app [[
-      s:cron("@yearly", function() error "broken" end, { name = "broken", retry = { times = 1, delay = 0.01 } })
+      s:cron("@yearly", function()
+        error "broken"
+      end, { name = "broken", retry = { times = 1, delay = "10ms" } })
       io.stderr:write "declared\n"
     ]]
     command.start({ "run", app, "--store", store }):expect "declared"

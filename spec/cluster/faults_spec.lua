@@ -46,8 +46,12 @@ describe("a cluster on PostgreSQL", function()
   -- A sanitizer must be the first library of its process, and so must libfaketime.
   it("runs each due time once on nodes whose clocks differ #no_asan #no_tsan", function()
     local app = Cluster.app [[
-      s:rate("40ms", node.tick, { name = "pulse" })
-      s:cron("* * * * * *", node.tick, { name = "second" })
+      local function tick(run)
+        assert(sched.now() - os.getenv "FAKETIME" >= run.due, "the run is early")
+        node.tick(run)
+      end
+      s:rate("40ms", tick, { name = "pulse" })
+      s:cron("* * * * * *", tick, { name = "second" })
       node.trace("skewed", "by", sched.now() - io.popen("env -u LD_PRELOAD date +%s.%N"):read "n")
     ]]
     local children = {}
@@ -66,7 +70,7 @@ describe("a cluster on PostgreSQL", function()
     Cluster.stop(table.unpack(children))
     cluster:check_nothing_ran_twice()
     for _, entry in ipairs(cluster:client():history { status = "done", limit = 1000 }) do
-      assert.is_true(entry.started >= entry.due, "a run started early")
+      assert.is_true(entry.started >= entry.due, "the log has a run start before it was due")
     end
   end)
 

@@ -23,7 +23,7 @@ end
 ---@return sched.Task?
 local function find(s, target)
   local job = store.ask(s, "job", target)
-  local task = not job and store.ask(s, "task", target)
+  local task = not job and store.ask(s, "task", target) or nil
   if not job and not task then
     exit.with(exit.NOT_FOUND, "there is no job or task '%s'", target)
   end

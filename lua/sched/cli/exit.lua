@@ -19,6 +19,7 @@ local Exit = {}
 ---@param code integer
 ---@param format string
 ---@param ... any
+---@return any never
 function exit.with(code, format, ...)
   error(setmetatable({ code = code, message = format:format(...) }, Exit))
 end

@@ -1,5 +1,6 @@
 ---@meta sched.cli.terminal
 -- The types of the command's C module, for editors. Nothing loads this file.
+-- luacheck: no unused args
 
 local terminal = {}
 

@@ -55,22 +55,19 @@ end
 ---@param options table
 local function show_next(options)
   local schedule = parse_schedule(options)
-  ---@type integer?
-  local instant = os.time()
-  if options.after then
-    instant = parse_time(options.after, schedule:zone())
-    if not instant then
-      exit.with(
-        exit.USAGE,
-        "--after takes a time such as 2027-03-13T12:00, not '%s'",
-        options.after
-      )
-    end
-  end
+  local after = not options.after and os.time()
+    or parse_time(options.after, schedule:zone())
+    or exit.with(
+      exit.USAGE,
+      "--after takes a time such as 2027-03-13T12:00, not '%s'",
+      options.after
+    )
   local times = {}
-  while instant and #times < options.count do
-    instant = schedule:next(instant)
-    times[#times + 1] = instant
+  for i = 1, options.count do
+    times[i] = schedule:next(times[i - 1] or after)
+    if not times[i] then
+      break
+    end
   end
   if options.json then
     output.json { description = schedule:describe(), zone = schedule:zone(), next = times }
@@ -80,7 +77,7 @@ local function show_next(options)
   for _, time in ipairs(times) do
     output.line("  %s", local_time(time, schedule))
   end
-  if not instant then
+  if #times < options.count then
     output.line "  and never again"
   end
 end

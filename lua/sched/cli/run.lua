@@ -48,16 +48,18 @@ local function prepare_server(options, settings)
   end
 end
 
----How the one run of a task has ended: here, or on another node that claimed it first.
+---How a run ended, once this node has no more of the task to do. With a store, another node may
+---have claimed the run, and this one may have made up a run that an earlier process left.
 ---@param task sched.Task
 ---@param id string
+---@param stopped boolean the store is closed
 ---@return string? status
-local function final_status(task, id)
+local function final_status(task, id, stopped)
   local counts = task:stats()
   if counts.pending > 0 then
     return nil
-  elseif counts.due > 0 then
-    return counts.ok > 0 and "done" or counts.failed > 0 and "failed" or "cancelled"
+  elseif stopped or not task:info().durable then
+    return counts.failed > 0 and "failed" or counts.ok > 0 and "done" or "cancelled"
   end
   for _, entry in ipairs(task:history() or {}) do
     local retried = entry.status == "failed" and entry.attempt <= task:info().retries
@@ -73,12 +75,15 @@ end
 local function run_once(s, name)
   local task = app.task(s, name)
   local id = store.ask(task, "trigger")
-  local pause, status = FIRST_CHECK, nil
-  repeat
-    local signal = s:run(pause)
-    status, pause = final_status(task, id), math.min(pause * 1.25, LONGEST_BETWEEN_CHECKS)
-  until status or signal
-  return exit.of_status(status)
+  local pause = FIRST_CHECK
+  while true do
+    local stopped = s:run(pause) ~= nil
+    local status = final_status(task, id, stopped)
+    if status or stopped then
+      return exit.of_status(status)
+    end
+    pause = math.min(pause * 1.25, LONGEST_BETWEEN_CHECKS)
+  end
 end
 
 ---@param options table
