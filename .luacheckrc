@@ -6,3 +6,6 @@ codes = true
 ignore = { "212/run", "212/self" }
 
 files["spec"] = { std = "+busted" }
+
+-- These files hold only declarations, for editors.
+files["lua/**/meta.lua"] = { unused = false, unused_args = false, ignore = { "241" } }
