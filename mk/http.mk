@@ -14,6 +14,10 @@ bench_DEBS += wrk lua-socket
 test_DEBS += curl lua-dkjson lua-socket lua-yaml prometheus
 test_DEBS += $(if $(VARIANT),,chromium fonts-dejavu-core $(if $(shell command -v npm),,npm))
 
+# Up to GCC 13, LeakSanitizer can crash at exit on the thread-local storage of a loaded library, as
+# it does when os.exit leaves the server's threads running.
+export LSAN_OPTIONS ?= intercept_tls_get_addr=0
+
 PORT ?= 18086
 .PHONY: serve
 serve: core http

@@ -108,7 +108,7 @@ describe("an event stream", function()
     end
   end)
 
-  it("that is not read holds up nobody, and skips to the end", function()
+  it("that is not read holds up nobody, and skips to the end #no_tsan", function()
     local api, rounds, jobs = client.serve(s), 4, {}
     for i = 1, 100 do
       jobs[i] = s:submit(function(run)

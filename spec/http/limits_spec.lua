@@ -15,7 +15,7 @@ describe("the server's limit", function()
   end
 
   local function form(bytes)
-    return { form = "text=" .. ("x"):rep(bytes - #"text=") }
+    return { form = ("text=" .. ("x"):rep(1000):rep(bytes // 1000 + 1)):sub(1, bytes) }
   end
 
   before_each(function()
@@ -92,7 +92,7 @@ describe("the server's limit", function()
 
   it("on replies that are not being read is 64 MiB", function()
     local job = s:submit(function()
-      return ("x"):rep(65 << 20)
+      return ("x"):rep(MIB):rep(65)
     end)
     clock:advance(0)
     local api, target = serve {}, "/jobs/" .. job.id .. "/result"

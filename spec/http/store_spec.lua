@@ -85,6 +85,9 @@ for kind, new_store in pairs(STORES) do
     it("ends the stream of a job that stays queued when it shuts down", function()
       local job = front:submit("export", {}, { delay = "1h" })
       local stream = api:stream("/jobs/" .. job.id .. "/events")
+      support.eventually(function()
+        return api:read("/stats").queued == 1
+      end)
       assert(front:shutdown())
       assert.equal("QUEUED", stream:last().status)
     end)

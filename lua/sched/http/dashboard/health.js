@@ -3,8 +3,6 @@ import { h } from "./dom.js";
 import { count, plural, since } from "./format.js";
 import { condition } from "./tasks.js";
 
-export const QUEUED_COUNTED = 100;
-
 const NAMES_SHOWN = 3;
 const RECENT_SECONDS = 3600;
 const NEARLY_FULL = 0.9;
@@ -105,13 +103,10 @@ function taskTile({ tasks, now }) {
   return tile("Tasks", tones[0][1], unit, bar(tones, tasks.length), detail);
 }
 
-function queueTile({ stats, waiting }) {
-  const { stored, queueLimit, ready } = stats;
-  const more = waiting.length > QUEUED_COUNTED;
-  const queued = stored ? Math.min(waiting.length, QUEUED_COUNTED) : stats.queued;
+function queueTile({ queued, queueLimit, ready }) {
   const chart = bar([[queued >= NEARLY_FULL * queueLimit ? "warn" : "busy", queued]], queueLimit);
   const detail = tally({ "at most": queueLimit, "ready to run": ready });
-  return tile("Queue", queued, more ? "or more waiting" : "waiting", chart, detail);
+  return tile("Queue", queued, "waiting", chart, detail);
 }
 
 export function tiles(state) {
@@ -150,6 +145,6 @@ export function tiles(state) {
       ),
       tally({ stuck, "at most": maxWorkers, parked }) || "This node runs nothing",
     ),
-    queueTile(state),
+    queueTile(state.stats),
   ];
 }

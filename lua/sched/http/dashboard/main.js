@@ -2,7 +2,7 @@
 import { follow, get, post } from "./api.js";
 import { byId, h, render } from "./dom.js";
 import { failureList } from "./failures.js";
-import { QUEUED_COUNTED, banner, tiles, verdict } from "./health.js";
+import { banner, tiles, verdict } from "./health.js";
 import { isActive, jobLabel, jobList } from "./jobs.js";
 import { offerJobs } from "./submit.js";
 import { RUNS_SHOWN, taskTable } from "./tasks.js";
@@ -63,8 +63,6 @@ async function read() {
     get("/history?status=FAILED&limit=100"),
     state.definitions ?? get("/definitions"),
   ]);
-  // With a store the queue is there, and is not among this node's figures.
-  const waiting = stats.stored ? await get(`/jobs?status=QUEUED&limit=${QUEUED_COUNTED + 1}`) : [];
   const byName = (a, b) => a.name.localeCompare(b.name, undefined, { numeric: true });
   return {
     stats,
@@ -73,7 +71,6 @@ async function read() {
     moreTasks: tasks.length > TASKS_SHOWN,
     jobs: jobs.map((job) => pushed.get(job.id) ?? job),
     failedJobs,
-    waiting,
     failures,
     definitions,
     trouble: null,
