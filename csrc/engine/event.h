@@ -47,7 +47,7 @@ bool event_of_remote_progress(run *r);
 /* Slow, progress or stuck. True if a handler will get it. */
 bool event_of_attempt(fiber *f, event_type type);
 /* Of due times that never became runs. */
-void event_of_due_times(lane *l, plan *p, const entry *e);
+void event_of_due_times(lane *l, plan *p, const entry *passed);
 
 /* Any thread. */
 void event_write_id(const event *e, char id[SCHED_ID_SIZE]);
@@ -55,7 +55,7 @@ void event_write_id(const event *e, char id[SCHED_ID_SIZE]);
  */
 sched_progress event_take_progress(const event *e);
 /* An error event that is to be printed, or NULL if memory ran out. */
-event *event_copy_as_warning(const event *e);
+event *event_copy_as_warning(const event *model);
 void event_free(event *e);
 
 #endif

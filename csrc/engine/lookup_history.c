@@ -48,8 +48,8 @@ static int newer_record_first(const void *a, const void *b) {
 }
 
 static void keep_newest(search *s) {
-  if ((int64_t)s->finds.count <= s->filter->limit) return;
   find *finds = s->finds.items;
+  if (!finds || (int64_t)s->finds.count <= s->filter->limit) return;
   qsort(finds, s->finds.count, sizeof *finds, newer_find_first);
   s->finds.count = (size_t)s->filter->limit;
   s->too_old = finds[s->finds.count].order.time;

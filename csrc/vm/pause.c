@@ -63,7 +63,10 @@ static void pause_at_home(lua_State *L, vm *v, const awaited *what) {
 static void declare_interest(lua_State *L, fiber *f, const awaited *what) {
   if (!what->job && !what->events && !what->errand) return;
   if (!f->interest) {
-    if (!(f->interest = malloc(sizeof *f->interest))) raise_out_of_memory(L);
+    if (!(f->interest = malloc(sizeof *f->interest))) {
+      raise_out_of_memory(L);
+      return;
+    }
     *f->interest = (interest){.executor = f->executor, .fiber = f};
   }
   failure why;
