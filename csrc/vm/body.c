@@ -143,10 +143,12 @@ int body_main(lua_State *L) {
   run *r = f->run;
   lua_settop(L, 0);
   lua_pushcfunction(L, note_error);
+  v->now.loading = true;
   push_body(L, v, r->plan);
   int count = count_parameters(L, r->plan);
   if (count > 0) push_run(L, v, f);
   if (count > 1) copy_in(L, r->task ? r->task->state->input : r->input);
+  v->now.loading = false;
   lua_KContext context = (lua_KContext)v;
   return finish(L, lua_pcallk(L, lua_gettop(L) - 2, LUA_MULTRET, 1, context, finish), context);
 }

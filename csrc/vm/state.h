@@ -23,6 +23,7 @@ typedef struct activity {
   virtual_clock *clock; /* of the body's or handler's scheduler */
   nesting *nesting;
   bool parking; /* the yield that is on its way out is ours */
+  bool loading; /* the body or its input, which may run a module's code */
 } activity;
 
 typedef struct idle_coroutine {

@@ -29,7 +29,8 @@ static int protected_slot(lua_CFunction function) {
 /* Lua names a __close call only if the variable went out of scope in good order. After an error it
  * makes the call from the frame that caught it, above the remains of the function that failed. */
 static bool is_unwinding(lua_State *L, const lua_Debug *frame, int function, int callee) {
-  int slot = protected_slot(lua_tocfunction(L, function));
+  lua_CFunction catcher = lua_tocfunction(L, function);
+  int slot = catcher == body_main && vm_of(L)->now.loading ? 0 : protected_slot(catcher);
   if (!slot || !lua_getlocal(L, frame, slot)) return false;
   bool other = !lua_rawequal(L, -1, callee);
   lua_pop(L, 1);

@@ -184,6 +184,19 @@ describe("copying a module", function()
     assert.equal(1, copy.call(s, bodies.echo, 1))
   end)
 
+  it("is stopped by a timeout, for a body or an input", function()
+    copy.modules { endless = "while true do end" }
+    local endless = {}
+    package.loaded.endless = endless
+    local function captures()
+      return endless
+    end
+    for body, input in pairs { [captures] = 1, [bodies.echo] = endless } do
+      local ok, _, reason = s:submit(body, input, { timeout = "20ms" }):wait(support.PATIENCE)
+      assert.same({ false, "timeout" }, { ok, reason })
+    end
+  end)
+
   it("says so if the worker's lacks the function", function()
     copy.modules { plugins = "local m = {}; function m.add() function m.late() end end; return m" }
     local plugins = require "plugins"
