@@ -201,42 +201,49 @@ describe("years of random operations and clock jumps", function()
   after_each(support.clean_up)
 
   for seed = FIRST_SEED, FIRST_SEED + 2 do
-    it("go as the model says, with seed " .. seed, function()
-      math.randomseed(seed)
-      local s, clock = support.virtual { on_error = function() end }
-      local epoch = select(2, s:submit(sched.monotonic):wait())
-      local world, models = { now = 0, offset = support.START * 1000 }, {}
+    it(
+      "go as the model says, with seed " .. seed .. (seed > FIRST_SEED and " #long" or ""),
+      function()
+        math.randomseed(seed)
+        local s, clock = support.virtual { on_error = function() end }
+        local epoch = select(2, s:submit(sched.monotonic):wait())
+        local world, models = { now = 0, offset = support.START * 1000 }, {}
 
-      local function pass(span)
-        clock:advance(span .. "ms")
-        for _, model in ipairs(models) do
-          model:live(world.now + span)
-        end
-        world.now = world.now + span
-      end
-
-      while world.now < 5 * 365 * DAY do
-        local roll, slot = math.random(20), math.random(math.min(#models + 1, 6))
-        if roll == 1 or not models[slot] then
-          local _ = models[slot] and models[slot].task:cancel { running = true }
-          models[slot] = declare(s, world)
-        elseif roll <= 3 then
-          local step = pick { -1, 1 } * math.random(3, 1000) * HOUR
-          world.offset = world.offset + step
-          clock:set((world.now + world.offset) // 1000)
+        local function pass(span)
+          clock:advance(span .. "ms")
           for _, model in ipairs(models) do
-            model:follow(step)
+            model:live(world.now + span)
           end
-        else
-          pick(COMMANDS)(models[slot])
+          world.now = world.now + span
         end
-        pass(0)
-        pass(math.random(150) * HOUR)
-        for i, model in ipairs(models) do
-          compare(model, epoch, ("%s task %d at hour %d"):format(model.kind, i, world.now // HOUR))
+
+        while world.now < 5 * 365 * DAY do
+          local roll, slot = math.random(20), math.random(math.min(#models + 1, 6))
+          if roll == 1 or not models[slot] then
+            local _ = models[slot] and models[slot].task:cancel { running = true }
+            models[slot] = declare(s, world)
+          elseif roll <= 3 then
+            local step = pick { -1, 1 } * math.random(3, 1000) * HOUR
+            world.offset = world.offset + step
+            clock:set((world.now + world.offset) // 1000)
+            for _, model in ipairs(models) do
+              model:follow(step)
+            end
+          else
+            pick(COMMANDS)(models[slot])
+          end
+          pass(0)
+          pass(math.random(150) * HOUR)
+          for i, model in ipairs(models) do
+            compare(
+              model,
+              epoch,
+              ("%s task %d at hour %d"):format(model.kind, i, world.now // HOUR)
+            )
+          end
         end
+        assert.is_true(s:stats().due > 1000)
       end
-      assert.is_true(s:stats().due > 1000)
-    end)
+    )
   end
 end)

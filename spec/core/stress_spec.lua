@@ -9,6 +9,30 @@ local OPERATIONS = 1500
 describe("racing submits, cancels, timeouts, retries and shutdown from four states", function()
   after_each(support.clean_up)
 
+  it("ends every job of a stream that a shutdown cuts off", function()
+    local drivers = support.scheduler { workers = 2 }
+    for round = 1, 20 do
+      local s, ran = support.scheduler { workers = 2 }, sched.shared()
+      local function count()
+        ran:incr("n")
+      end
+      local streams = drivers:submit_many(function()
+        local accepted = 0
+        repeat
+          local job, _, code = s:submit(count)
+          accepted = accepted + (job and 1 or 0)
+        until code == "stopped"
+        return accepted
+      end, { 1, 2 })
+      support.await_count(s, "ok", round * 10)
+      assert.is_true(s:shutdown())
+      local accepted = select(2, streams[1]:wait()) + select(2, streams[2]:wait())
+      local stats = s:stats()
+      assert.same({ accepted, accepted }, { stats.due, stats.ok + stats.cancelled })
+      assert.equal(stats.ok, ran:get("n"))
+    end
+  end)
+
   for round, options in ipairs {
     { workers = 1 },
     { workers = 4, queue = 20 },

@@ -71,6 +71,11 @@ end
 
 local function submit(s, ledger, other)
   local input, options = work(ledger, other)
+  -- Jobs with no options take a faster way in.
+  if input.act ~= "spins" and math.random(3) == 1 then
+    input.exclusive = nil
+    return s:submit(workload.body, input)
+  end
   options.owner = maybe(4, "owner" .. math.random(4))
   options.delay = maybe(5, moment())
   options.needs = maybe(8, { other })
