@@ -37,8 +37,8 @@ bool attempt_begin(lane *l, run_queue *ready, executor *e, fiber *f) {
     if (!too_late(r)) break;
     outcome_without_attempt(r, SCHED_MISSED, SCHED_REASON_MAX_LATE);
     lane_fire(l, 0);
-    clock_drop(l->clock);
   }
+  clock_hold(l->clock);
   *f = (fiber){
       .executor = e, .run = r, .began = nanos_max(lane_now(l), r->ready_at), .wake_at = NEVER};
   list_init(&f->mail);

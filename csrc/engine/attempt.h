@@ -38,7 +38,7 @@ typedef struct slice {
 } slice;
 
 /* Starts the first run of `ready` that is not too late, using `f`; false if there is none. The
- * run's hold on the clock passes to the caller. */
+ * caller gets a hold on the clock. */
 bool attempt_begin(lane *l, run_queue *ready, executor *e, fiber *f);
 /* Parks the attempt or ends it. After an end the fiber is the caller's again. */
 void attempt_settle(slice *last);

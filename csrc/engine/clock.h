@@ -43,9 +43,9 @@ nanos clock_offset(virtual_clock *c);
 virtual_clock *clock_new(nanos wall);
 void clock_release(virtual_clock *c);
 
-/* A virtual clock stands still while it is held: by each run that is ready or woken, by each that
- * is computing, and by whatever is on its way to wake one. Take the next hold before dropping the
- * last. */
+/* A virtual clock stands still while it is held: by a lane with a run that can start, by each
+ * run that is woken or computing, and by whatever is on its way to wake one. Take the next hold
+ * before dropping the last. */
 static inline void clock_hold(virtual_clock *c) {
   if (c) atomic_fetch_add(&c->holds, 1);
 }

@@ -66,6 +66,13 @@ static fiber *take(worker *w, lane *l) {
   return f;
 }
 
+/* A worker that has taken nothing since the last look is in a long run, and serves no lane. */
+static bool is_served_by_another(worker *w, lane *l) {
+  if (peek(&l->workers) == (w->lane == l)) return false;
+  int64_t before = w->taken_seen[l - w->scheduler->lanes];
+  return (w->taken_seen[l - w->scheduler->lanes] = peek(&l->taken)) != before;
+}
+
 /* By priority, then a lane that no other worker is in, then the one that has waited longest. */
 static lane *choose_lane(worker *w, nanos now) {
   scheduler *s = w->scheduler;
@@ -78,7 +85,7 @@ static lane *choose_lane(worker *w, nanos now) {
     if (deadline <= now && !s->clock) since = nanos_min(since, deadline);
     if (l == s->lanes && peek(&s->intake.waiting)) since = nanos_min(since, now - BRIEF);
     if (since == NEVER) continue;
-    int64_t merit = 2 * priority + (peek(&l->workers) == (w->lane == l));
+    int64_t merit = 2 * priority + !is_served_by_another(w, l);
     if (best && (merit != best_merit ? merit < best_merit : since >= best_since)) continue;
     best = l;
     best_merit = merit;
@@ -188,8 +195,14 @@ void dispatch_block(fiber *f, nanos wake_at) {
   lane *l = f->run->lane;
   lane_lock(l);
   attempt_settle(&(slice){.fiber = f, .status = SCHED_RUNNING, .wake_at = wake_at});
+  if (l->clock) executor_block(f);
+  l->blocked_workers += l->clock != NULL;
   lane_unlock(l);
   clock_drop(l->clock);
   while (!executor_take_fiber(f)) executor_wait(f->executor, NEVER);
   attempt_unpark(f);
+  if (!l->clock) return;
+  lane_lock(l);
+  l->blocked_workers--;
+  lane_unlock(l);
 }

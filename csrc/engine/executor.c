@@ -23,12 +23,27 @@ void executor_wake_fiber(fiber *f) {
   executor *e = f->executor;
   pthread_mutex_lock(&e->lock);
   if (list_empty(&f->mail)) {
-    clock_hold(f->run->lane->clock);
+    virtual_clock *clock = f->run->lane->clock;
+    if (e->blocked == f) {
+      atomic_fetch_add(&clock->holds, peek(&e->mail_count));
+      e->blocked = NULL;
+    }
+    if (!e->blocked) clock_hold(clock);
     list_append(&e->mail, &f->mail);
     atomic_fetch_add(&e->mail_count, 1);
   }
   pthread_mutex_unlock(&e->lock);
   waker_wake(&e->waker);
+}
+
+void executor_block(fiber *f) {
+  executor *e = f->executor;
+  pthread_mutex_lock(&e->lock);
+  if (list_empty(&f->mail)) {
+    e->blocked = f;
+    atomic_fetch_sub(&f->run->lane->clock->holds, peek(&e->mail_count));
+  }
+  pthread_mutex_unlock(&e->lock);
 }
 
 fiber *executor_take_mail(executor *e) {

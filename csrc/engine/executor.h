@@ -24,8 +24,9 @@ typedef struct interest {
 
 typedef struct executor {
   waker waker;
-  pthread_mutex_t lock; /* a leaf, for the mail and the interrupt */
-  list mail;            /* parked attempts that have been woken */
+  pthread_mutex_t lock;  /* a leaf, for the mail and the interrupt */
+  list mail;             /* parked attempts that have been woken */
+  struct fiber *blocked; /* see executor_block */
   atomic_long mail_count;
   atomic_uint slices; /* counts each start and each end of a slice, so it is odd within one */
   _Atomic(struct fiber *) current;
@@ -52,6 +53,9 @@ static inline void executor_mark_slice(executor *e, struct fiber *f) {
 
 /* Any thread, while the attempt cannot end. An attempt may be woken for nothing. */
 void executor_wake_fiber(struct fiber *f);
+/* A worker is about to wait for this attempt alone, which still holds its virtual clock. Until it
+ * is woken the rest of the mail cannot go on, and so has no hold. */
+void executor_block(struct fiber *f);
 /* The next woken attempt, or NULL. Its hold on the clock passes to the caller. */
 struct fiber *executor_take_mail(executor *e);
 /* Takes this attempt from the mail, likewise; false if it was not there. */

@@ -127,14 +127,24 @@ static bool publish(lane *l) {
   return news;
 }
 
+/* Nothing else will fire what falls due on a virtual clock while it stands still. */
+static void tend_virtual_clock(lane *l) {
+  lane_fire(l, INT_MAX);
+  bool holds =
+      l->ready_at_home.count || (l->ready.count && l->blocked_workers < l->scheduler->pool.max);
+  if (holds && !l->holds_clock) clock_hold(l->clock);
+  l->holds_clock = holds;
+}
+
 void lane_unlock(lane *l) {
-  /* Nothing else will fire what falls due on a virtual clock while it stands still. */
+  bool held_clock = l->holds_clock;
   if (l->clock)
-    lane_fire(l, INT_MAX);
+    tend_virtual_clock(l);
   else
     move_runs(l);
   bool news = publish(l), guards_changed = l->guards_changed;
   l->guards_changed = false;
+  if (held_clock && !l->holds_clock) clock_drop(l->clock);
   list notes;
   list_init(&notes);
   list_splice(&notes, &l->notes);

@@ -38,7 +38,8 @@ typedef struct lane {
   run *spare_run;
   struct anchor *anchor; /* the scheduler's handlers, until it closes */
   nanos alarm;           /* the store's, a wall time */
-  bool timers_changed, watches_changed, guards_changed, has_work;
+  bool timers_changed, watches_changed, guards_changed, has_work, holds_clock;
+  int blocked_workers; /* in a wait on a virtual clock that cannot yield */
   uint8_t index;
 
   sched_counts task_runs, jobs;

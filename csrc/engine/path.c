@@ -108,7 +108,6 @@ void run_proceed(run *r) {
   } else if (time_has_come(r) && (r->task || take_places(r)) && pass_guard(r)) {
     r->stage = RUN_READY;
     run_queue_add(ready_queue(r), r);
-    clock_hold(s->clock);
     if (r->plan->main) home_call_in(s);
   }
 }
@@ -159,7 +158,6 @@ void run_cancel(run *r, sched_reason reason) {
     break;
   case RUN_READY:
     run_unready(r);
-    clock_drop(r->lane->clock);
     break;
   default:
     break;

@@ -32,6 +32,7 @@ typedef struct worker {
   uint8_t passed;         /* its pace */
   bool pinned;            /* its state has schedulers, so it does not retire */
   lane *lane;             /* that it is staying in */
+  int64_t taken_seen[MOST_LANES];
   int streak, mail_streak;
   nanos slice_began, idle_since;
   struct fiber *spare;

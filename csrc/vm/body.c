@@ -200,6 +200,7 @@ static void give_back_coroutine(lua_State *L, vm *v, fiber *f, bool sound) {
 static void refuse_yield(lua_State *L, lua_Debug *where) {
   (void)where;
   lua_sethook(L, NULL, 0, 0);
+  stop_follow(vm_of(L), L);
   luaL_error(L, "attempt to yield from outside a coroutine: a body waits with sched.sleep");
 }
 
