@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "vm/pause.h"
+#include "vm/stop.h"
 
 static void clear(call *c) {
   if (c->errand.perform) errand_join(&c->errand);
@@ -37,6 +38,11 @@ static int reply(lua_State *L, int status, lua_KContext context) {
   call *c = lua_touserdata(L, -1);
   while (atomic_load(&c->errand.under_way))
     pause_once(L, vm_of(L), &(awaited){.deadline = NEVER, .errand = &c->errand}, reply);
+  /* A parked `main` body is resumed only after its closing state has finalized the call. */
+  if (!c->type) {
+    stop_check(L, vm_of(L));
+    return luaL_error(L, "this Lua state is closing");
+  }
   if (!c->ok) {
     clear(c);
     if (!c->nil_if_not_found || !c->why.code || strcmp(c->why.code, "not_found") != 0)

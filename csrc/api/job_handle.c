@@ -120,9 +120,9 @@ static int push_ending(lua_State *L, vm *v, run *job) {
 static int keep_waiting(lua_State *L, int ignored, lua_KContext context) {
   (void)ignored, (void)context;
   vm *v = vm_of(L);
-  awaited what = {.deadline = lua_tointeger(L, 2), .job = handle_self(L, &JOB_HANDLE)};
   for (;;) {
-    stop_check(L, v);
+    stop_check(L, v); /* first, as a closing state has finalized the handle */
+    awaited what = {.deadline = lua_tointeger(L, 2), .job = handle_self(L, &JOB_HANDLE)};
     int count = status_is_final(run_status(what.job)) ? push_ending(L, v, what.job) : 0;
     if (count) return count;
     if (lua_gettop(L) > 2 && pause_expired(v, what.job, what.deadline)) return reply_timeout(L);

@@ -9,6 +9,7 @@
 #include "engine/task.h"
 
 #define LOOK_AGAIN (10 * MILLISECOND)
+#define LOOK_FOR_HANDLES SECOND
 #define WAIT_AT_EXIT (250 * MILLISECOND)
 #define WAIT_FOR_STORE (5 * SECOND)
 #define WAIT_FOR_STATES (2 * SECOND) /* to close, which runs their finalizers */
@@ -45,9 +46,21 @@ void shutdown_begin(scheduler *s, nanos grace) {
   keeper_wake(s);
 }
 
+static void cancel_what_runs(lane *l, bool hurry) {
+  list_each(item, &l->live) {
+    run *r = container_of(item, run, peers);
+    run_cancel(r, SCHED_REASON_SHUTDOWN);
+    if (hurry && r->fiber) attempt_hurry(r->fiber);
+  }
+}
+
 void shutdown_hurry(scheduler *s) {
   atomic_store(&s->give_up_at, real_monotonic() + WAIT_AT_EXIT);
   shutdown_begin(s, 0);
+  /* The home is about to resume its `main` bodies, which must not get ahead of the keeper. */
+  lane_lock(s->lanes);
+  cancel_what_runs(s->lanes, false);
+  lane_unlock(s->lanes);
 }
 
 /* Whether somebody holds a job or task that could be retried. */
@@ -68,23 +81,18 @@ static bool may_be_revived(lane *l) {
   return may;
 }
 
-static bool is_abandoned(scheduler *s) {
-  if (atomic_load(&s->references) || !scheduler_idle(s)) return false;
+/* Shuts down a scheduler that nobody can give work any more. Returns when to look again, as nothing
+ * tells of the last handle of a job or task going. */
+static nanos end_if_abandoned(scheduler *s, nanos now) {
+  if (atomic_load(&s->references) || !scheduler_idle(s)) return NEVER;
   for (int i = 0; i < s->lane_count; i++)
-    if (may_be_revived(&s->lanes[i])) return false;
-  return scheduler_idle(s);
-}
-
-static void cancel_what_runs(lane *l, bool hurry) {
-  list_each(item, &l->live) {
-    run *r = container_of(item, run, peers);
-    run_cancel(r, SCHED_REASON_SHUTDOWN);
-    if (hurry && r->fiber) attempt_hurry(r->fiber);
-  }
+    if (may_be_revived(&s->lanes[i])) return now + LOOK_FOR_HANDLES;
+  if (scheduler_idle(s)) shutdown_begin(s, 0);
+  return NEVER;
 }
 
 nanos shutdown_tend(scheduler *s, nanos now) {
-  if (!scheduler_stopping(s) && is_abandoned(s)) shutdown_begin(s, 0);
+  if (!scheduler_stopping(s)) return end_if_abandoned(s, now);
   if (atomic_load(&s->phase) != PHASE_DRAINING) return NEVER;
   nanos cancel_at = atomic_load(&s->cancel_at), give_up_at = atomic_load(&s->give_up_at);
   bool hurries = give_up_at != NEVER && !s->hurried;

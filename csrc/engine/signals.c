@@ -27,7 +27,7 @@ static void on_signal(int number) {
   atomic_fetch_add(&handlers_running, 1);
   for (int i = 0; i < MOST_LISTENERS; i++) {
     scheduler *s = atomic_load(&listeners[i]);
-    if (!s || s->fork_count != thread_fork_count) continue;
+    if (!s) continue;
     atomic_compare_exchange_strong(&s->signal, &(int){0}, number);
     atomic_fetch_add(&s->signal_count, 1);
     waker_wake(&s->keeper.waker);
@@ -43,23 +43,50 @@ static void replace_listener(scheduler *from, scheduler *to) {
   }
 }
 
-void signals_listen(scheduler *s) {
-  replace_listener(NULL, s);
+static void take_lock(void) {
   pthread_mutex_lock(&lock);
+}
+
+static void drop_lock(void) {
+  pthread_mutex_unlock(&lock);
+}
+
+static void restore_handlers(void) {
+  for (int i = 0; i < SIGNAL_COUNT; i++) sigaction(handled[i], &before[i], NULL);
+}
+
+/* No keeper is there to act on a signal. */
+static void enter_child(void) {
+  if (listener_count) restore_handlers();
+  listener_count = 0;
+  atomic_store(&handlers_running, 0);
+  for (int i = 0; i < MOST_LISTENERS; i++) atomic_store(&listeners[i], NULL);
+  drop_lock();
+}
+
+static void watch_forks(void) {
+  pthread_atfork(take_lock, drop_lock, enter_child);
+}
+
+void signals_listen(scheduler *s) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, watch_forks);
+  replace_listener(NULL, s);
+  take_lock();
   if (listener_count++ == 0) {
     atomic_store(&received, 0);
     struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
     sigfillset(&action.sa_mask);
     for (int i = 0; i < SIGNAL_COUNT; i++) sigaction(handled[i], &action, &before[i]);
   }
-  pthread_mutex_unlock(&lock);
+  drop_lock();
 }
 
 const char *signals_stop_listening(scheduler *s) {
-  pthread_mutex_lock(&lock);
-  if (--listener_count == 0)
-    for (int i = 0; i < SIGNAL_COUNT; i++) sigaction(handled[i], &before[i], NULL);
-  pthread_mutex_unlock(&lock);
+  if (s->fork_count != thread_fork_count) return NULL;
+  take_lock();
+  if (--listener_count == 0) restore_handlers();
+  drop_lock();
   replace_listener(s, NULL);
   while (atomic_load(&handlers_running)) thread_relax();
   int number = atomic_exchange(&s->signal, 0);

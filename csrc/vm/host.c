@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "engine/scheduler.h"
 #include "vm/body.h"
 #include "vm/coroutines.h"
 #include "vm/handlers.h"
@@ -36,10 +37,12 @@ static void run_slice(lua_State *L, vm *v, fiber *f) {
   stop_leave_thread(before);
   atomic_store(&e->stuck, false);
 
+  scheduler_hold(l->scheduler); /* the run may be all that keeps one that has given up on it */
   lane_lock(l);
   attempt_settle(&last);
   lane_unlock(l);
   clock_drop(l->clock);
+  scheduler_drop(l->scheduler);
   if (last.status != SCHED_RUNNING) free(f);
 }
 

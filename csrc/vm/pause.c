@@ -60,14 +60,17 @@ static void pause_at_home(lua_State *L, vm *v, const awaited *what) {
   }
 }
 
+static bool make_interest(fiber *f) {
+  if (!f->interest && (f->interest = malloc(sizeof *f->interest)))
+    *f->interest = (interest){.executor = f->executor, .fiber = f};
+  return f->interest != NULL;
+}
+
 static void declare_interest(lua_State *L, fiber *f, const awaited *what) {
   if (!what->job && !what->events && !what->errand) return;
-  if (!f->interest) {
-    if (!(f->interest = malloc(sizeof *f->interest))) {
-      raise_out_of_memory(L);
-      return;
-    }
-    *f->interest = (interest){.executor = f->executor, .fiber = f};
+  if (!make_interest(f)) {
+    raise_out_of_memory(L);
+    return;
   }
   failure why;
   if (what->events && !interest_in_descriptor(f->interest, what->descriptor, what->events, &why))
@@ -83,6 +86,10 @@ void pause_once(lua_State *L, vm *v, const awaited *what, lua_KFunction again) {
     return;
   }
   fiber *f = v->now.fiber;
+  if (what->errand && !make_interest(f)) {
+    errand_join(what->errand); /* it borrows from the stack, which an error would give up */
+    return;
+  }
   bool parks = pause_can_park(L, v);
   if (!parks && v->now.clock && vm_in_main_body(v))
     luaL_error(L, "a main body cannot wait on a virtual clock where Lua cannot yield");
