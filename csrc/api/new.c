@@ -125,7 +125,7 @@ int api_new(lua_State *L) {
   if (handlers.slots) anchor_draft_file(L, &handlers, -2);
   if ((!handlers.slots || (spec.handlers = anchor_draft_finish(L, h, &handlers)) ||
        out_of_memory(&why)) &&
-      (!init || copy_body_out(L, init, true, (value){0}, &spec.init, &why)))
+      (!init || copy_init_out(L, init, &spec.init, &why)))
     made->object = scheduler_new(h, &spec, &why);
   anchor_release(spec.handlers);
   value_release(spec.init);

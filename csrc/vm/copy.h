@@ -24,6 +24,8 @@ bool copy_body_out(lua_State *L, int index, bool checked, value init, value *out
  * glance; otherwise NULL. It is only for comparing. Never raises. */
 struct copy_state;
 const blob *copy_body_recall(lua_State *L, struct copy_state *state, int index, value init);
+/* The same for `init` itself, which is always checked. */
+bool copy_init_out(lua_State *L, int index, value *out, failure *why);
 
 /* Pushes the values and returns how many. May raise; the caller keeps `v` alive. */
 int copy_in(lua_State *L, value v);

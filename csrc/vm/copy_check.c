@@ -10,10 +10,24 @@
 
 enum { MAX_INHERITANCE = 16, LONGEST_NAME = 80 };
 
+typedef struct wording {
+  const char *subject, *for_a_global, *for_a_write;
+} wording;
+
+static const wording for_a_body = {
+    "the body",
+    "make it a local, set it in init, keep it in sched.shared(), or use main = true "
+    "(unchecked = true turns this check off)",
+    "use sched.shared(), a return value or main = true (unchecked = true turns this check off)",
+};
+static const wording for_init = {"init", "make it a local",
+                                 "use a global, a module or sched.shared()"};
+
 typedef struct checker {
   lua_State *L;
   copy_state *state;
   const blob *init; /* or NULL */
+  const wording *words;
   wire_writer *keeper;
   failure *why;
   bool lasting;
@@ -138,12 +152,9 @@ static bool check_global(checker *k, const code *c, const upvalue_access *access
   k->lasting = false;
   if (!declaring_state_has(k, access->target.upvalue, name)) return true;
   if (may_define_among(c, (size_t)(access - c->read.accesses), name)) return true;
-  return misuse(k->why,
-                "the body reads the global '%.*s' %s, which only this Lua state has: make it a "
-                "local, set it in init, keep it in sched.shared(), or use main = true "
-                "(unchecked = true turns this check off)",
-                (int)(name.length < LONGEST_NAME ? name.length : LONGEST_NAME), name.bytes,
-                push_position(k, access));
+  return misuse(k->why, "%s reads the global '%.*s' %s, which only this Lua state has: %s",
+                k->words->subject, (int)(name.length < LONGEST_NAME ? name.length : LONGEST_NAME),
+                name.bytes, push_position(k, access), k->words->for_a_global);
 }
 
 static bool check_read(checker *k, const code *c, const upvalue_access *access) {
@@ -157,11 +168,9 @@ static bool check_read(checker *k, const code *c, const upvalue_access *access) 
 
 static bool lost_write(const checker *k, const upvalue_access *access, const char *what) {
   const char *name = lua_getupvalue(k->L, k->function, access->target.upvalue);
-  return misuse(k->why,
-                "the body %s '%.*s' %s, but each run has its own copy, so the write would be lost: "
-                "use sched.shared(), a return value or main = true "
-                "(unchecked = true turns this check off)",
-                what, LONGEST_NAME, name, push_position(k, access));
+  return misuse(k->why, "%s %s '%.*s' %s, but it runs on a copy, so the write would be lost: %s",
+                k->words->subject, what, LONGEST_NAME, name, push_position(k, access),
+                k->words->for_a_write);
 }
 
 /* The standard function that changes its first argument, if that is what the callee is. */
@@ -224,17 +233,24 @@ static bool check_function(checker *k) {
   return true;
 }
 
-check_result copy_check(lua_State *L, copy_state *state, int index, value init, wire_writer *keeper,
-                        failure *why) {
+check_result copy_check(lua_State *L, copy_state *state, int index, const value *init,
+                        wire_writer *keeper, failure *why) {
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   int top = lua_gettop(L);
-  checker k = {L,       state,   init.kind == VALUE_BLOB ? init.blob : NULL,
-               keeper,  why,     true,
-               top + 1, top + 2, top + 3,
-               0};
+  checker k = {.L = L,
+               .state = state,
+               .init = init && init->kind == VALUE_BLOB ? init->blob : NULL,
+               .words = init ? &for_a_body : &for_init,
+               .keeper = keeper,
+               .why = why,
+               .lasting = true,
+               .names = top + 1,
+               .queue = top + 2,
+               .function = top + 3};
   lua_rawgeti(L, LUA_REGISTRYINDEX, state->names.index);
   lua_newtable(L);
   lua_pushvalue(L, index);
+  if (is_copied_table(&k)) luaL_getmetafield(L, index, "__call");
   enqueue_if_copied_function(&k);
   bool passed = true;
   for (int i = 1; passed && i <= k.queued; i++) {

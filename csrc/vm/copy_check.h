@@ -11,9 +11,10 @@ typedef struct check_result {
   bool lasting; /* an equal copy would pass too: the verdict depends on no global's value */
 } check_result;
 
-/* The body at `index` has just been copied, so the index of names is current. May raise, so what it
- * must hold on to goes in `keeper`, which the caller discards. */
-check_result copy_check(lua_State *L, copy_state *state, int index, value init, wire_writer *keeper,
-                        failure *why);
+/* The body at `index`, which is `init` itself if that is NULL, has just been copied, so the index
+ * of names is current. May raise, so what it must hold on to goes in `keeper`, which the caller
+ * discards. */
+check_result copy_check(lua_State *L, copy_state *state, int index, const value *init,
+                        wire_writer *keeper, failure *why);
 
 #endif

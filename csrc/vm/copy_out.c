@@ -12,7 +12,7 @@ typedef struct request {
   const char *root;    /* NULL for a body */
   recent_body *recent; /* NULL for anything else */
   uint64_t check;      /* what `passed_for` must be; 0 if there is no check */
-  value init;
+  const value *init;   /* NULL if the body is `init` */
   wire_writer *keeper;
   failure *why;
   bool walked, passed_for_good;
@@ -227,7 +227,15 @@ bool copy_body_out(lua_State *L, int index, bool checked, value init, value *out
   r.first = index;
   r.count = 1;
   r.root = NULL;
-  r.init = init;
+  r.init = &init;
   r.why = why;
+  return copy(L, &r, out);
+}
+
+bool copy_init_out(lua_State *L, int index, value *out, failure *why) {
+  request r = {.first = index, .count = 1, .check = 1, .why = why};
+  r.state = copy_state_find(L);
+  lua_pop(L, 1);
+  r.recent = &r.state->recent.slots[0]; /* any will do: a slot is matched by content */
   return copy(L, &r, out);
 }

@@ -113,6 +113,18 @@ describe("the check of a body", function()
     copy.assert_has(copy.refusal(s, body), "'count'")
   end)
 
+  it("reads the __call of a body that is a table", function()
+    local body = setmetatable({}, { __call = body_with("count = 1") })
+    copy.assert_has(copy.refusal(s, body), "'count'")
+  end)
+
+  it("reads init too, and offers only what init can do", function()
+    local ok, why = pcall(sched.new, { init = body_with("count = 1") })
+    assert.is_false(ok)
+    copy.assert_has(why, "init assigns to the captured local 'count'", "use a global")
+    assert.is_nil(why:find("unchecked"))
+  end)
+
   it("judges each closure by what it captures", function()
     local function writing_to(target)
       return function()
