@@ -13,6 +13,11 @@ enum { USUAL_COLUMNS = 80 };
 
 static locale_t utf8_locale;
 
+/* Lua unloads the library when its state closes. */
+__attribute__((destructor)) static void free_locale(void) {
+  if (utf8_locale) freelocale(utf8_locale);
+}
+
 static int columns_of(lua_State *L) {
   wchar_t character = (wchar_t)luaL_checkinteger(L, 1);
   locale_t previous = uselocale(utf8_locale);

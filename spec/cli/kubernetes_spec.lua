@@ -69,6 +69,12 @@ describe("sched kubernetes", function()
     assert.equal("The nightly report is sent.\n", (command.output(args)))
   end)
 
+  it("gives the pod the app's grace", function()
+    local app = command.app([[s:cron("@daily", print, { name = "a" })]], [[{ grace = "2m" }]])
+    local job = cronjobs(0, { "kubernetes", app, "--image=app" })[1].spec.jobTemplate
+    assert.equal(125, job.spec.template.spec.terminationGracePeriodSeconds)
+  end)
+
   it("runs nothing itself", function()
     local words = kubernetes [[
       s:cron("* * * * *", print, { name = "a" }):trigger()

@@ -99,6 +99,14 @@ describe("sched run --once", function()
       assert.equal(0, child:wait().status)
     end)
 
+    it("exits with 6 when the grace is too short", function()
+      local child = command.start { "run", "--grace=10ms", table.unpack(words, 2) }
+      child:expect "run 1 began"
+      child:expect "up\n"
+      child:signal "TERM"
+      assert.equal(6, child:wait().status)
+    end)
+
     it("leaves the run to the next process, which then makes its own", function()
       local child = command.start(words)
       child:expect "run 1 began"

@@ -124,6 +124,10 @@ local function add_run(parser)
     :option("--lease", "How long a silent node keeps its work.")
     :argname("DURATION")
     :convert(duration)
+  run
+    :option("--grace", "How long running work may go on after a signal.")
+    :argname("DURATION")
+    :convert(duration)
   run:flag("--log", "Print a line for each run.")
   run:mutex(
     run:option("--once", "Run this task once, and exit with its outcome."):argname "TASK",

@@ -6,13 +6,15 @@ local exit = require "sched.cli.exit"
 local json = require "sched.cli.json"
 local output = require "sched.cli.output"
 local sched = require "sched"
+local store = require "sched.cli.store"
 local terminal = require "sched.cli.terminal"
 local text = require "sched.cli.text"
 
 local LONGEST_NAME = 52 -- a Job's name adds 11 characters to its CronJob's, and may have 63
 local SHORTEST_STARTING_DEADLINE = 10 -- under this, Kubernetes may never start the Job
 local SECONDS_TO_START_A_POD = 300
-local SECONDS_TO_SHUT_DOWN = 35 -- the scheduler's grace, and time to record the outcome
+local DEFAULT_GRACE = 30
+local SECONDS_TO_RECORD_AN_OUTCOME = 5
 local LONGEST_DEADLINE = 0x7FFFFFFF
 
 ---The task's name as a DNS label. If that drops more than case and punctuation, a hash is added.
@@ -125,7 +127,7 @@ local function translate(task, options, now)
   end
   local pod = {
     restartPolicy = "Never",
-    terminationGracePeriodSeconds = SECONDS_TO_SHUT_DOWN,
+    terminationGracePeriodSeconds = math.ceil(task.grace) + SECONDS_TO_RECORD_AN_OUTCOME,
     containers = { container(task, options) },
   }
   return {
@@ -176,7 +178,7 @@ end
 
 ---Declares the app's tasks where none can run.
 ---@param options table
----@return table[] tasks from task:info()
+---@return table[] tasks from task:info(), with the scheduler's `grace` added
 local function read_tasks(options)
   local declare, settings = app.load(options.app)
   local s <close> = exit.on_error(exit.USAGE, sched.new, {
@@ -192,6 +194,11 @@ local function read_tasks(options)
   end
   for _, task in ipairs(app.tasks(s)) do
     tasks[#tasks + 1] = (#options.task == 0 or wanted[task.name]) and task:info() or nil
+  end
+  -- A task's period is the library's way to read a duration as seconds.
+  local grace = store.ask(s, "after", settings.grace or DEFAULT_GRACE, function() end):info().period
+  for _, task in ipairs(tasks) do
+    task.grace = grace
   end
   return tasks
 end

@@ -5,13 +5,13 @@ local output = require "sched.cli.output"
 local sched = require "sched"
 local store = require "sched.cli.store"
 
-local FIRST_CHECK, LONGEST_BETWEEN_CHECKS = 0.005, 0.5 -- seconds
+local BETWEEN_CHECKS = "25ms"
 
 ---@param options table the command line, which overrides the app
 ---@param settings table the app's options for sched.new
 ---@return sched.Scheduler
 local function new_scheduler(options, settings)
-  for _, name in ipairs { "store", "workers", "zone", "lease", "log" } do
+  for _, name in ipairs { "store", "workers", "zone", "lease", "grace", "log" } do
     settings[name] = options[name] or settings[name]
   end
   if settings.workers == 0 and (options.once or not settings.store) then
@@ -75,15 +75,17 @@ end
 local function run_once(s, name)
   local task = app.task(s, name)
   local id = store.ask(task, "trigger")
-  local pause = FIRST_CHECK
-  while true do
-    local stopped = s:run(pause) ~= nil
-    local status = final_status(task, id, stopped)
-    if status or stopped then
-      return exit.of_status(status)
+  local status
+  -- Another scheduler does the checking, so that one call of `run` listens for signals throughout.
+  local watcher <close> = sched.new()
+  watcher:delay(BETWEEN_CHECKS, function()
+    status = status or final_status(task, id, false)
+    if status then
+      s:shutdown()
     end
-    pause = math.min(pause * 1.25, LONGEST_BETWEEN_CHECKS)
-  end
+  end, { main = true })
+  s:run()
+  return exit.of_status(status or final_status(task, id, true))
 end
 
 ---@param options table
