@@ -13,7 +13,17 @@
 ---@alias sched.Overlap "queue"|"skip"|"replace"|"allow"
 ---@alias sched.JobStatus "queued"|"running"|"done"|"failed"|"cancelled"
 ---@alias sched.Status sched.JobStatus|"skipped"|"missed"
----@alias sched.Code "duplicate"|"queue_full"|"stopped"|"store"|"conflict"|"not_found"|"memory"|"system"|"stuck"
+
+---@alias sched.Code
+---| "duplicate" # the owner has an active job
+---| "queue_full"
+---| "stopped" # shutdown has begun
+---| "conflict" # its state does not allow the command
+---| "not_found"
+---| "stuck" # shutdown left a run that it could not stop
+---| "store"
+---| "memory"
+---| "system" # threads or descriptors ran out
 
 ---@alias sched.Reason
 ---| "error" # the body raised
