@@ -119,7 +119,7 @@ static bool read_words(reader *r) {
   bool capital_m = false;
   for (;;) {
     decimal number;
-    int unit;
+    int unit = 0;
     if (!read_decimal(r, false, &number)) return false;
     typed_skip(&r->cursor, " ");
     capital_m = capital_m || (*r->cursor == 'M' && typed_word_length(r->cursor) == 1);
