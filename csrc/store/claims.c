@@ -111,11 +111,7 @@ static void write_claims(picking *p) {
   database *db = p->t->db;
   db_run(db, "UPDATE sched_queue SET state = 'claimed', node = $2 WHERE id = {any}($1)",
          p->unmarked, db_text(p->t->node));
-  db_run(db,
-         "UPDATE sched_queue SET state = 'running', node = $2, attempts = attempts + 1,"
-         " last_try = $3 WHERE id = {any}($1)",
-         p->marked, db_text(p->t->node), db_integer(p->t->now));
-  if (p->marked.length) p->t->news |= NEWS_OF_CHANGE;
+  runs_mark_started(p->t, p->marked);
   p->unmarked = p->marked = (db_value){0};
 }
 
@@ -243,7 +239,10 @@ static void judge(picking *p, lane *from) {
     return;
   }
   nanos away = at[SUSPECT].integer ? time_to_stay_away(p, &row) : 0;
-  if (row.next_try > t->now && row.next_try > at[SUBMITTED].integer) {
+  if (at[ID].length >= SCHED_ID_SIZE) {
+    ending *e = ending_add(t, &p->endings, row.key, SCHED_FAILED, SCHED_REASON_ERROR);
+    if (e) e->outcome.error = "its id is longer than 32 bytes";
+  } else if (row.next_try > t->now && row.next_try > at[SUBMITTED].integer) {
     postpone(p, row.key, row.next_try); /* another program inserted it for later */
   } else if (!row.failures && t->now - row.next_try > able->max_late) {
     turn_away(p, &row, SCHED_MISSED, SCHED_REASON_MAX_LATE);

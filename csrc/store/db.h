@@ -6,7 +6,11 @@
  *
  * SQL is written once. $1, $2 ... are parameters, and {word} is spelled by the back end. A list
  * parameter appears as `= {any}($1)` or `SELECT {each}($1)`. A statement's lists are of one length,
- * and with empty ones it is not run. */
+ * and with empty ones it is not run.
+ *
+ * No plan may depend on statistics, as the queue can grow a thousandfold between two of them. So
+ * there are no joins to turn around: `id {in: SELECT ... :in}` and {join_queue_by_id} fix the
+ * order, and `(column || '')` keeps a condition away from an index. */
 #ifndef SCHED_STORE_DB_H
 #define SCHED_STORE_DB_H
 

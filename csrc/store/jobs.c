@@ -150,7 +150,8 @@ bool jobs_command(sched_store *base, run *job, sched_verb verb, failure *why) {
       txn_call(st, DB_ALONE, verb == SCHED_CANCEL ? cancel_job : retry_job, job, NULL, NULL, why);
   if (done && verb == SCHED_CANCEL) sched_store_cancel(job, SCHED_REASON_CANCELLED);
   failure ignored; /* the command stands, and the next reading will show it */
-  if (done || strcmp(why->code, "store") != 0) lookups_refresh_job(st, job, &ignored);
+  if (done || (why->code && strcmp(why->code, "conflict") == 0))
+    lookups_refresh_job(st, job, &ignored);
   return done;
 }
 

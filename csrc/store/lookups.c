@@ -19,7 +19,7 @@ enum { MOST_REREADINGS = 3 };
 #define ENDED_JOBS                                                                                 \
   "SELECT id, name, owner, node, status, reason, error, traceback, error_value, result,"           \
   " result_bytes, processed, total, message, attempt, CAST(NULL AS text), submitted, due,"         \
-  " started, finished FROM sched_log WHERE kind = 'job' AND final = 1"
+  " started, finished FROM sched_log WHERE final = 1"
 
 static char *own(database *db, db_value text) {
   char *copy = text.text ? strdup(text.text) : NULL;
@@ -90,24 +90,35 @@ static void *add_record(database *db, sched_records *out, size_t size) {
   return record;
 }
 
+static const char *active_jobs(int status) {
+  if (status < 0) return "ORDER BY id DESC";
+  if (status == SCHED_QUEUED) return "AND state <> 'running' ORDER BY id DESC";
+  if (status == SCHED_RUNNING)
+    return "AND " IS_HELD " AND state = 'running' ORDER BY id || '' DESC";
+  return "AND 0 = 1";
+}
+
+/* Where a filter has an index of its own, the limit takes the jobs that ended last. */
+static const char *ended_jobs(database *db, const sched_filter *filter) {
+  int status = filter->status;
+  if (status == SCHED_QUEUED || status == SCHED_RUNNING) return " AND 0 = 1";
+  bool by_id = filter->id || (!filter->name && !filter->owner && status <= SCHED_DONE);
+  return db_format(db, "%s AND %s", status_condition(db, status),
+                   by_id ? "kind = 'job' ORDER BY id DESC"
+                         : "(kind || '') = 'job' ORDER BY seq DESC");
+}
+
 /* Ids sort by the time of submission. */
 static void list_jobs(txn *t, void *argument) {
   const sched_filter *filter = ((listing *)argument)->filter;
   database *db = t->db;
   const char *matching = conditions(db, filter);
-  const char *active = filter->status < 0                ? ""
-                       : filter->status == SCHED_RUNNING ? " AND " IS_HELD " AND state = 'running'"
-                       : filter->status == SCHED_QUEUED  ? " AND state <> 'running'"
-                                                         : " AND 0 = 1";
   const char *sql =
       db_format(db,
-                "SELECT * FROM (" ACTIVE_JOBS "%s%s ORDER BY id DESC LIMIT $4) active UNION ALL"
-                " SELECT * FROM (" ENDED_JOBS "%s%s ORDER BY id DESC LIMIT $4) ended"
+                "SELECT * FROM (" ACTIVE_JOBS "%s %s LIMIT $4) active UNION ALL"
+                " SELECT * FROM (" ENDED_JOBS "%s%s LIMIT $4) ended"
                 " ORDER BY 1 DESC LIMIT $4",
-                matching, active, matching,
-                filter->status == SCHED_QUEUED || filter->status == SCHED_RUNNING
-                    ? " AND 0 = 1"
-                    : status_condition(db, filter->status));
+                matching, active_jobs(filter->status), matching, ended_jobs(db, filter));
   for (db_row *row = query_by_filter(db, sql, filter); row; row = row->next) {
     sched_job_info *job = add_record(db, ((listing *)argument)->out, sizeof *job);
     if (job) read_job(db, row->at, job);
@@ -195,8 +206,10 @@ bool lookups_observe(txn *t, run *const *jobs, size_t count) {
   uint64_t read_after = sched_store_observations(t->st->s);
   db_value ids = {0};
   for (size_t i = 0; i < count; i++) db_append(t->db, &ids, db_text(sched_store_job_id(jobs[i])));
-  db_row *rows = db_query(
-      t->db, ACTIVE_JOBS " AND id = {any}($1) UNION ALL " ENDED_JOBS " AND id = {any}($1)", ids);
+  db_row *rows = db_query(t->db,
+                          ACTIVE_JOBS " AND id = {any}($1) UNION ALL " ENDED_JOBS
+                                      " AND kind = 'job' AND id = {any}($1)",
+                          ids);
   map by_id = {0};
   for (db_row *row = rows; row; row = row->next)
     if (!map_put(&by_id, row->at[0].text, row->at[0].length, row)) db_out_of_memory(t->db);

@@ -27,6 +27,9 @@ static const struct {
 static const db_word words[] = {
     {"{any}", "ANY"},
     {"{each}", "unnest"},
+    {"{in:", "= ANY (ARRAY("},
+    {":in}", "))"},
+    {"{join_queue_by_id}", ", LATERAL (SELECT * FROM sched_queue WHERE id = e.id OFFSET 0) q"},
     {"{skip_locked}", "FOR UPDATE SKIP LOCKED"},
     {"{now}", "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint * 1000"},
     {"{key}", "text COLLATE \"C\""},

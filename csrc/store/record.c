@@ -82,27 +82,19 @@ void record_attempts(turn *now) {
   database *db = t->db;
   obey_cancels(t);
 
-  db_value starts[2] = {0}, progress[4] = {0};
+  db_value starts = {0};
   list *unsaved = &t->st->keeper.unsaved;
   list_each(item, unsaved) {
     claim *c = container_of(item, claim, unsaved);
     c->recorded = NOT_RECORDED;
-    if (c->started && !c->marked && !c->ended)
-      db_append(db, starts, db_text(c->id), db_integer(c->attempt));
-    if (c->has_progress)
-      db_append(db, progress, db_text(c->id), db_real(c->progress.processed),
-                db_real(c->progress.total), encode_prose(db, c->progress.message));
+    if (c->started && !c->marked && !c->ended) db_append(db, &starts, db_text(c->id));
+    if (!c->has_progress) continue;
+    db_run(db, "UPDATE sched_queue SET processed = $2, total = $3, message = $4 WHERE id = $1",
+           db_text(c->id), db_real(c->progress.processed), db_real(c->progress.total),
+           encode_prose(db, c->progress.message));
+    t->news |= NEWS_OF_CHANGE;
   }
-  db_run(db,
-         "UPDATE sched_queue SET state = 'running', attempts = e.attempt, last_try = $3"
-         " FROM (SELECT {each}($1) AS id, {each}($2) AS attempt) e WHERE sched_queue.id = e.id",
-         starts[0], starts[1], db_integer(t->now));
-  db_run(db,
-         "UPDATE sched_queue SET processed = e.processed, total = e.total, message = e.message"
-         " FROM (SELECT {each}($1) AS id, {each}($2) AS processed, {each}($3) AS total,"
-         " {each}($4) AS message) e WHERE sched_queue.id = e.id",
-         progress[0], progress[1], progress[2], progress[3]);
-  if (starts[0].length || progress[0].length) t->news |= NEWS_OF_CHANGE;
+  runs_mark_started(t, starts);
 
   ending *final = NULL;
   size_t bytes = 0;

@@ -46,7 +46,7 @@ static void log_successes(txn *t, const db_value lists[6]) {
          " e.attempt, e.started, e.duration, e.result, e.bytes, 'done', 1, q.input, NULL"
          " FROM (SELECT {each}($2) AS id, {each}($3) AS attempt, {each}($4) AS started,"
          " {each}($5) AS duration, {each}($6) AS result, {each}($7) AS bytes) e"
-         " CROSS JOIN sched_queue q WHERE q.id = e.id",
+         " {join_queue_by_id}",
          db_integer(t->now), lists[0], lists[1], lists[2], lists[3], lists[4], lists[5]);
 }
 
@@ -75,10 +75,10 @@ void guard_release(txn *t, const char *guard) {
          " SELECT (SELECT min(name) FROM sched_queue"
          "  WHERE state = 'guarded' AND guard = $1 AND name > names.name)"
          " FROM names WHERE name IS NOT NULL)"
-         " UPDATE sched_queue SET state = 'ready' WHERE id IN ("
+         " UPDATE sched_queue SET state = 'ready' WHERE id {in:"
          " SELECT (SELECT id FROM sched_queue"
          "  WHERE state = 'guarded' AND guard = $1 AND name = names.name " IN_LINE " LIMIT 1)"
-         " FROM names)",
+         " FROM names :in}",
          db_text(guard));
   t->news |= NEWS_OF_WORK;
 }
@@ -103,7 +103,7 @@ static ending *settle_needs(txn *t, db_value done, db_value not_done) {
   db_run(db, "DELETE FROM sched_needs WHERE needed = {any}($1)", done);
   db_run(db,
          "UPDATE sched_queue SET state = 'waiting' WHERE id = {any}($1) AND state = 'needs'"
-         " AND NOT EXISTS (SELECT 1 FROM sched_needs WHERE job = sched_queue.id)",
+         " AND (SELECT 1 FROM sched_needs WHERE job = sched_queue.id LIMIT 1) IS NULL",
          jobs);
   return doomed;
 }
@@ -165,6 +165,14 @@ void runs_cancel(txn *t, const db_row *rows, sched_reason reason) {
     t->news |= NEWS_OF_WORK | NEWS_OF_CHANGE;
   }
   runs_end(t, endings);
+}
+
+void runs_mark_started(txn *t, db_value ids) {
+  db_run(t->db,
+         "UPDATE sched_queue SET state = 'running', node = $2, attempts = attempts + 1,"
+         " last_try = $3 WHERE id = {any}($1) AND state <> 'running'",
+         ids, db_text(t->node), db_integer(t->now));
+  if (ids.length) t->news |= NEWS_OF_CHANGE;
 }
 
 void run_try_again(txn *t, const ending *attempt, nanos back_off, bool counts_as_failure) {

@@ -45,6 +45,8 @@ void runs_end(txn *t, ending *endings);
 /* Cancels rows from SELECT_RUN_KEY. Those that are held end when their node says. */
 void runs_cancel(txn *t, const db_row *rows, sched_reason reason);
 
+/* Counts an attempt on this node for each of a list of ids, unless that has been done. */
+void runs_mark_started(txn *t, db_value ids);
 /* Puts a held row back in line after an attempt that counts, which it logs. */
 void run_try_again(txn *t, const ending *attempt, nanos back_off, bool counts_as_failure);
 /* Puts a held row back in line as if the attempt had never been. */

@@ -8,7 +8,7 @@ static const char *const version_1[] = {
     "INSERT INTO sched_counters VALUES ('version', 0), ('last_run', 0), ('most_jobs', 0)",
 
     "CREATE TABLE sched_queue ("
-    " id {key} NOT NULL PRIMARY KEY DEFAULT ({new_id}) CHECK (length(id) <= 32),"
+    " id {key} NOT NULL PRIMARY KEY DEFAULT ({new_id}),"
     " kind {key} NOT NULL DEFAULT 'job', name {key} NOT NULL, owner {key},"
     " state {key} NOT NULL DEFAULT 'ready', priority integer NOT NULL DEFAULT 0,"
     " submitted bigint NOT NULL DEFAULT ({statement_time}),"

@@ -13,8 +13,14 @@ typedef struct connection {
 
 static const db_word words[] = {
     {"$", "?"},
+    /* Any failure ends the transaction, so no statement need keep a journal to undo itself. */
+    {"INSERT INTO", "INSERT OR ROLLBACK INTO"},
+    {"UPDATE sched_", "UPDATE OR ROLLBACK sched_"},
     {"{any}", ""},
     {"{each}", ""},
+    {"{in:", "IN ("},
+    {":in}", ")"},
+    {"{join_queue_by_id}", "CROSS JOIN sched_queue q WHERE q.id = e.id"},
     {"{skip_locked}", ""},
     {"{now}", "sched_now()"},
     {"{key}", "TEXT"},
@@ -82,8 +88,9 @@ static void open_file(database *db, connection *c, const char *path) {
   sqlite3_busy_handler(c->handle, wait_for_lock, db);
   check(db, sqlite3_create_function(c->handle, "sched_now", 0, SQLITE_UTF8, NULL, wall_time, NULL,
                                     NULL));
-  const char *settings = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
-                         "PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 67108864";
+  const char *settings =
+      "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = FAST;"
+      "PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 67108864";
   check(db, sqlite3_exec(c->handle, settings, NULL, NULL, NULL));
 }
 

@@ -10,7 +10,8 @@
 #include "store/schema.h"
 #include "store/tasks.h"
 
-/* Stores in one process tell each other directly, so a virtual clock can wait for them all. */
+/* Stores in one process tell each other directly what would come only with a poll, or after a
+ * virtual clock had moved on. */
 static pthread_mutex_t peers_lock = PTHREAD_MUTEX_INITIALIZER;
 static list peers = {&peers, &peers};
 
@@ -18,7 +19,9 @@ void store_spread(store *st, unsigned news, bool to_itself) {
   pthread_mutex_lock(&peers_lock);
   list_each(item, &peers) {
     store *peer = container_of(item, store, peer);
-    if (peer == st ? to_itself : strcmp(peer->url, st->url) == 0) keeper_tell(peer, news);
+    bool hears_late = peer->settings.virtual_clock || !peer->keeper.db.backend->socket;
+    if (peer == st ? to_itself : hears_late && strcmp(peer->url, st->url) == 0)
+      keeper_tell(peer, news);
   }
   pthread_mutex_unlock(&peers_lock);
 }

@@ -138,8 +138,10 @@ static int64_t make_up(txn *t, task_row *stored, const sched_schedule *schedule,
   return id;
 }
 
+/* A schedule that this node cannot work out, say for want of its zone, is left to the others. */
 static void fire(txn *t, task_row *stored) {
-  sched_schedule *schedule = schedule_of(t, stored);
+  failure why;
+  sched_schedule *schedule = sched_schedule_new(&stored->timing, &why);
   if (!schedule) return;
   sched_overlap overlap = overlap_of(stored);
   nanos since = overlap == SCHED_OVERLAP_ALLOW ? NEVER : busy_since(t, stored);

@@ -38,8 +38,9 @@ static void pass_time(turn *now) {
   now->alarm = nanos_min(db_or_never(next->at[0]), db_or_never(next->at[1]));
   if (now->alarm > t->now || !db_be_alone(t->db)) return;
   db_run(t->db,
-         "UPDATE sched_queue SET state = 'ready' WHERE id IN (SELECT id FROM sched_queue"
-         " WHERE state = 'waiting' AND next_try <= $1 ORDER BY next_try LIMIT " ROWS_AT_ONCE ")",
+         "UPDATE sched_queue SET state = 'ready' WHERE id {in: SELECT id FROM sched_queue"
+         " WHERE state = 'waiting' AND next_try <= $1 ORDER BY next_try LIMIT " ROWS_AT_ONCE
+         " :in}",
          db_integer(t->now));
   t->news |= NEWS_OF_WORK;
   now->alarm = NEVER;

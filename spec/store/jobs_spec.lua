@@ -314,6 +314,11 @@ stores.each(describe, "stored jobs", function(kind)
     local _, message = s:job(store:sql(insert:format(("9"):rep(30)))):wait(support.PATIENCE)
     assert.matches("the stored input cannot be read.*too big", message)
 
+    store:sql(("INSERT INTO sched_queue (id, name) VALUES ('%s', 'echo')"):format(("x"):rep(40)))
+    support.eventually(function()
+      return s:history({ limit = 1 })[1].error == "its id is longer than 32 bytes"
+    end)
+
     local start = math.floor((sched.now() + 0.3) * 1e9)
     local later = "INSERT INTO sched_queue (name, next_try) VALUES ('echo', %d) RETURNING id"
     local job = s:job(store:sql(later:format(start)))

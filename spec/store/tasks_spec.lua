@@ -239,6 +239,23 @@ stores.each(describe, "stored tasks", function(kind)
     assert.same({ "t" }, support.pluck(s:tasks(), "name"))
   end)
 
+  it("hold nothing up when another node has stored a zone that this one lacks", function()
+    s:cron("* * * * *", bodies.nothing, named())
+    store:sql("UPDATE sched_tasks SET zone = 'Mars/Olympus'")
+    s:rate(60, bodies.nothing, { name = "other" })
+    clock:advance(120)
+    assert.same({ 0, 60, 120 }, times(s, "other"))
+  end)
+
+  it("are not tried again once cancelled, though their attempt finishes", function()
+    local task = s:rate("1h", bodies.nap, named { input = 100, timeout = 10, retry = 3 })
+    clock:advance(1)
+    assert.is_true(store:node({ workers = 0 }):task("t"):cancel())
+    clock:advance("2h")
+    assert.same({ "failed timeout", "cancelled cancelled" }, outcomes(s))
+    assert.is_true(task:info().ended)
+  end)
+
   it("run on every node if they are not durable", function()
     local other = store:node()
     local tasks = {

@@ -8,6 +8,7 @@ SET check_function_bodies = false;
 SET xmloption = content;
 SET client_min_messages = warning;
 SET row_security = off;
+COMMENT ON SCHEMA public IS '';
 CREATE FUNCTION public.sched_announce() RETURNS trigger
     LANGUAGE plpgsql
     AS $$ BEGIN NOTIFY sched; RETURN NULL; END $$;
@@ -109,8 +110,7 @@ CREATE TABLE public.sched_queue (
     reason text,
     error text,
     error_value text,
-    traceback text,
-    CONSTRAINT sched_queue_id_check CHECK ((length(id) <= 32))
+    traceback text
 )
 WITH (autovacuum_vacuum_scale_factor='0.01', vacuum_truncate=off);
 CREATE VIEW public.sched_retries AS
@@ -161,26 +161,26 @@ version	1
 most_jobs	6
 \.
 COPY public.sched_log (seq, id, kind, name, owner, status, reason, attempt, count, due, started, duration, finished, node, error, error_value, traceback, final, submitted, priority, input, options, saved, processed, total, message, result, result_bytes) FROM stdin;
-1	06637b6c2d232a217a7efbdfe0b13649	job	flaky	\N	failed	error	1	1	1798761600000000000	1798761600000000000	0	1798761600000000000	host:1:0	./spec/support/bodies.lua:14: boom	\N	./spec/support/bodies.lua:14: boom\nstack traceback:\n\t[C]: in function 'error'\n\t./spec/support/bodies.lua:14: in function 'spec.support.bodies.fail'\n\t[C]: in ?	0	1798761600000000000	2	\N	{"guard":"g","backoff":"exponential","priority":2,"retries":1,"retry_delay":300000000000,"retry_max_delay":86400000000000,"retry_jitter":0}	\N	\N	\N	\N	\N	\N
-2	06637b6c2d0313144b1d9d660acbb2a2	job	echo	done	done	\N	1	1	1798761600000000000	1798761600000000000	0	1798761600000000000	host:1:0	\N	\N	\N	1	1798761600000000000	0	{"rows":20}	\N	\N	\N	\N	\N	[{"rows":20}]	\N
-3	06637b6c2d20521834238f14c8de5a0a	job	bytes	bytes	done	\N	1	1	1798761600000000000	1798761600000000000	0	1798761600000000000	host:1:0	\N	\N	\N	1	1798761600000000000	0	\N	\N	\N	\N	\N	\N	\N	\\x00ff
-4	06637b6c2d21e1d28832614888f80245	job	fail	failed	failed	error	1	1	1798761600000000000	1798761600000000000	0	1798761600000000000	host:1:0	table { code = 7 }	{"code":7}	table { code = 7 }\nstack traceback:\n\t[C]: in function 'error'\n\tspec/store/versions/make.lua:19: in function <spec/store/versions/make.lua:18>\n\t[C]: in ?	1	1798761600000000000	0	\N	\N	\N	\N	\N	\N	\N	\N
+2	06637bc3e067781b7e4f792b63974554	job	echo	done	done	\N	1	1	1798761600000000000	1798761600000000000	0	1798761600000000000	host:1:0	\N	\N	\N	1	1798761600000000000	0	{"rows":20}	\N	\N	\N	\N	\N	[{"rows":20}]	\N
+4	06637bc3e0e5714c606245f2f4b58d67	job	flaky	\N	failed	error	1	1	1798761600000000000	1798761600000000000	0	1798761600000000000	host:1:0	./spec/support/bodies.lua:14: boom	\N	./spec/support/bodies.lua:14: boom\nstack traceback:\n\t[C]: in function 'error'\n\t./spec/support/bodies.lua:14: in function 'spec.support.bodies.fail'\n\t[C]: in ?	0	1798761600000000000	2	\N	{"guard":"g","backoff":"exponential","priority":2,"retries":1,"retry_delay":300000000000,"retry_max_delay":86400000000000,"retry_jitter":0}	\N	\N	\N	\N	\N	\N
+5	06637bc3e0a1685be5d71626674676d5	job	bytes	bytes	done	\N	1	1	1798761600000000000	1798761600000000000	0	1798761600000000000	host:1:0	\N	\N	\N	1	1798761600000000000	0	\N	\N	\N	\N	\N	\N	\N	\\x00ff
+6	06637bc3e0cadb2279d526526b7aa650	job	fail	failed	failed	error	1	1	1798761600000000000	1798761600000000000	0	1798761600000000000	host:1:0	table { code = 7 }	{"code":7}	table { code = 7 }\nstack traceback:\n\t[C]: in function 'error'\n\tspec/store/versions/make.lua:19: in function <spec/store/versions/make.lua:18>\n\t[C]: in ?	1	1798761600000000000	0	\N	\N	\N	\N	\N	\N	\N	\N
 \.
 COPY public.sched_needs (needed, job) FROM stdin;
-06637b6c2d245a750f635b1e04b4463e	06637b6c2d25ac94a492f4510fcba599
+06637bc3e15ceae283c4cff1fe0f31dc	06637bc3e16d53e01356a27fc9932175
 \.
 COPY public.sched_nodes (name, machine, pid, lease_ends, turn) FROM stdin;
 \.
 COPY public.sched_queue (id, kind, name, owner, state, priority, submitted, next_try, last_try, due, attempts, failures, interruptions, suspect, node, guard, cancel, input, options, saved, processed, total, message, reason, error, error_value, traceback) FROM stdin;
-06637b6c2d25ac94a492f4510fcba599	job	echo	needs	needs	0	1798761600000000000	1798761600000000000	\N	\N	0	0	0	0	\N	\N	\N	"after"	\N	\N	\N	\N	\N	\N	\N	\N	\N
-06637b6c2d232a217a7efbdfe0b13649	job	flaky	\N	waiting	2	1798761600000000000	1798761900000000000	1798761600000000000	\N	1	1	0	0	host:1:0	\N	\N	\N	{"guard":"g","backoff":"exponential","priority":2,"retries":1,"retry_delay":300000000000,"retry_max_delay":86400000000000,"retry_jitter":0}	\N	\N	\N	\N	error	./spec/support/bodies.lua:14: boom	\N	./spec/support/bodies.lua:14: boom\nstack traceback:\n\t[C]: in function 'error'\n\t./spec/support/bodies.lua:14: in function 'spec.support.bodies.fail'\n\t[C]: in ?
-06637b6c2d245a750f635b1e04b4463e	job	walk	saved	ready	0	1798761600000000000	1798761600000000000	1798761600000000000	\N	0	0	0	0	host:1:0	\N	\N	\N	\N	{"step":3}	3	5	walking	\N	\N	\N	\N
+06637bc3e16d53e01356a27fc9932175	job	echo	needs	needs	0	1798761600000000000	1798761600000000000	\N	\N	0	0	0	0	\N	\N	\N	"after"	\N	\N	\N	\N	\N	\N	\N	\N	\N
+06637bc3e0e5714c606245f2f4b58d67	job	flaky	\N	waiting	2	1798761600000000000	1798761900000000000	1798761600000000000	\N	1	1	0	0	host:1:0	\N	\N	\N	{"guard":"g","backoff":"exponential","priority":2,"retries":1,"retry_delay":300000000000,"retry_max_delay":86400000000000,"retry_jitter":0}	\N	\N	\N	\N	error	./spec/support/bodies.lua:14: boom	\N	./spec/support/bodies.lua:14: boom\nstack traceback:\n\t[C]: in function 'error'\n\t./spec/support/bodies.lua:14: in function 'spec.support.bodies.fail'\n\t[C]: in ?
+06637bc3e15ceae283c4cff1fe0f31dc	job	walk	saved	ready	0	1798761600000000000	1798761600000000000	1798761600000000000	\N	0	0	0	0	host:1:0	\N	\N	\N	\N	{"step":3}	3	5	walking	\N	\N	\N	\N
 \.
 COPY public.sched_tasks (name, kind, period, expression, zone, dialect, except_dates, initial_delay, jitter, starts, ends, max_late, catch_up, max_runs, max_failures, overlap, priority, declared, declared_by, next_due, wake, paused, ended, runs, failures, changed) FROM stdin;
-nightly	cron	0	0 2 * * *	Europe/Paris	\N	\N	0	0	\N	\N	\N	1	\N	\N	default	0	cron|0 1 * * *|Europe/Paris||||	1f693124	1798765200000000000	1798765200000000000	0	\N	0	0	1798761600000000000
-paused	rate	3600000000000	\N	\N	\N	\N	30000000000	0	\N	\N	\N	100	\N	\N	default	0	rate|3600000000000||	1f693124	1798761630000000000	\N	1	\N	0	0	1798761600000000000
+nightly	cron	0	0 2 * * *	Europe/Paris	\N	\N	0	0	\N	\N	\N	1	\N	\N	default	0	cron|0 1 * * *|Europe/Paris||||	1b85fad2	1798765200000000000	1798765200000000000	0	\N	0	0	1798761600000000000
+paused	rate	3600000000000	\N	\N	\N	\N	30000000000	0	\N	\N	\N	100	\N	\N	default	0	rate|3600000000000||	1b85fad2	1798761630000000000	\N	1	\N	0	0	1798761600000000000
 \.
-SELECT pg_catalog.setval('public.sched_log_seq_seq', 4, true);
+SELECT pg_catalog.setval('public.sched_log_seq_seq', 6, true);
 ALTER TABLE ONLY public.sched_counters
     ADD CONSTRAINT sched_counters_pkey PRIMARY KEY (name);
 ALTER TABLE ONLY public.sched_log
@@ -207,3 +207,4 @@ CREATE INDEX sched_queue_task ON public.sched_queue USING btree (name) WHERE (du
 CREATE INDEX sched_queue_waiting ON public.sched_queue USING btree (next_try) WHERE (state = 'waiting'::text);
 CREATE INDEX sched_tasks_wake ON public.sched_tasks USING btree (wake) WHERE (wake IS NOT NULL);
 CREATE TRIGGER sched_announce AFTER INSERT ON public.sched_queue FOR EACH STATEMENT WHEN ((current_setting('sched.announces'::text, true) IS NULL)) EXECUTE FUNCTION public.sched_announce();
+REVOKE USAGE ON SCHEMA public FROM PUBLIC;

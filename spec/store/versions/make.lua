@@ -1,5 +1,5 @@
--- Writes this version's databases for spec/store/schema_spec.lua. After `make`, from the root:
---   LUA_PATH='lua/?.lua;lua/?/init.lua;;' LUA_CPATH='build/?.so;;' lua5.4 spec/store/versions/make.lua
+-- Writes this version's databases for spec/store/schema_spec.lua. Run it from the root after
+-- `make`, with LUA_PATH='lua/?.lua;lua/?/init.lua;;' and LUA_CPATH='build/?.so;;'.
 -- The files of a released version are never written again.
 local bodies = require "spec.support.bodies"
 local files = require "spec.support.files"
