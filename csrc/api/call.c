@@ -2,10 +2,12 @@
 
 #include <string.h>
 
+#include "engine/thread.h"
 #include "vm/pause.h"
 #include "vm/stop.h"
 
 static void clear(call *c) {
+  if (c->errand.perform && c->errand.fork_count != thread_fork_count) return;
   if (c->errand.perform) errand_join(&c->errand);
   if (c->type && c->type->clear) c->type->clear(c);
   c->type = NULL;

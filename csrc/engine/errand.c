@@ -31,7 +31,22 @@ static void *serve(void *unused) {
   return unused;
 }
 
+/* The threads stay with the parent, and so do its errands. */
+static void enter_child(void) {
+  pthread_mutex_init(&lock, NULL);
+  pthread_cond_init(&finished, NULL);
+  list_init(&waiting);
+  thread_count = 0;
+}
+
+static void watch_forks(void) {
+  pthread_atfork(NULL, NULL, enter_child);
+}
+
 void errand_send(errand *e, virtual_clock *clock) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, watch_forks);
+  e->fork_count = thread_fork_count;
   e->clock = clock;
   clock_hold(clock);
   atomic_store(&e->under_way, true);

@@ -9,6 +9,7 @@
 typedef struct errand {
   void (*perform)(struct errand *self);
   atomic_bool under_way;
+  unsigned fork_count; /* in the child of a later fork it is never done */
   list link;
   virtual_clock *clock; /* held meanwhile */
   interest *waiter;

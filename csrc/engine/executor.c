@@ -6,6 +6,7 @@
 
 #include "engine/attempt.h"
 #include "engine/errand.h"
+#include "engine/scheduler.h"
 
 bool executor_open(executor *e, failure *why) {
   pthread_mutex_init(&e->lock, NULL);
@@ -92,7 +93,9 @@ void interest_wake(interest *i) {
 }
 
 static void job_changed(sched_watcher *watcher, sched_status status) {
-  if (status_is_final(status)) interest_wake(container_of(watcher, interest, watcher));
+  interest *i = container_of(watcher, interest, watcher);
+  if (status_is_final(status) || (i->job->stored && scheduler_closed(i->job->lane->scheduler)))
+    interest_wake(i);
 }
 
 void interest_in_job(interest *i, run *job) {

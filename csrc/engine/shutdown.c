@@ -174,7 +174,13 @@ void shutdown_close(scheduler *s) {
     list_remove(&s->on_clock);
     pthread_mutex_unlock(&s->clock->members_lock);
   }
+  lane_lock(s->lanes);
   atomic_store(&s->phase, PHASE_CLOSED);
+  /* A stored job that has not ended never will here, and other schedulers' runs may wait for it. */
+  size_t cursor = 0;
+  for (run *job; s->store && (job = map_next(&s->jobs, &cursor));)
+    if (job->stored && !status_is_final(run_status(job))) run_tell_watchers(job);
+  lane_unlock(s->lanes);
   home_note_orphan(s->home);
   waker_wake(&s->home->executor.waker);
 }

@@ -54,7 +54,31 @@ describe("the lifetime", function()
     end)
   end
 
-  it("of the handlers of signals does not reach into a forked child #no_tsan", function()
+  it("of a wait for a stored job ends with the job's scheduler", function()
+    local owner = support.scheduler { store = "sqlite:" .. files.folder() .. "/store" }
+    local other, stored = support.scheduler(), owner:submit("elsewhere")
+    local waiter = other:submit(function()
+      return select(3, stored:wait())
+    end)
+    support.await_count(other, "parked", 1)
+    owner:shutdown()
+    assert.same({ true, "stopped" }, { waiter:wait(support.PATIENCE) })
+  end)
+
+  it("of a call to the store does not reach into a forked child #no_tsan #no_asan", function()
+    local result = run(
+      [[
+        local s, fork = sched.new { store = %q }, require "spec.fork"
+        s:submit(function() s:submit_many("elsewhere", { n = 2000 }) end, nil, { main = true })
+        s:step()
+        print(fork() or "child")
+      ]],
+      "sqlite:" .. files.folder() .. "/store"
+    )
+    assert.equal("child\n0\n", result.stdout, result.stderr)
+  end)
+
+  it("of the handlers of signals does not reach into a forked child #no_tsan #no_asan", function()
     local result = run [[
       local s = sched.new()
       s:submit(function()
