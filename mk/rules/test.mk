@@ -19,6 +19,9 @@ $(ARCHIVE): $(core_OBJECTS) $(json_OBJECTS)
 	$(call step,AR,$@) rm -f $@; $(AR) qcs $@ $^
 
 $(BUILD)/spec/c/%_test: PROGRAM_FLAGS = $(call package_cflags,cmocka) $(call package_libs,cmocka)
+FAULTY_CALLS := malloc calloc realloc aligned_alloc strdup open_memstream free lua_newstate \
+  luaL_openlibs pthread_create pthread_join eventfd pipe timerfd_create timer_create timer_delete
+$(BUILD)/spec/c/faults_test: private LDFLAGS += $(FAULTY_CALLS:%=-Xlinker --wrap=%)
 $(BUILD)/spec/c/fuzz_%: PROGRAM_FLAGS = -fsanitize=fuzzer
 $(BUILD)/spec/c/%: spec/c/%.c $(ARCHIVE)
 	$(call step,CC,$<) $(COMPILE) $(json_CFLAGS) $(LDFLAGS) -MMD -MP -MF $@.d -o $@ $< $(ARCHIVE) \
