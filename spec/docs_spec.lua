@@ -15,13 +15,14 @@ local process = require "spec.support.process"
 -- Sends the script SIGTERM from inside `s:run()`, when it is certain to be listening.
 local STOP_WHEN_UP = [[
 local sched = require "sched"
-local new = sched.new
-function sched.new(options)
-  local s = new(options)
+local any <close> = sched.new()
+local methods = debug.getmetatable(any).__index
+local run = methods.run
+function methods.run(s, ...)
   s:after("200ms", function()
     io.popen("kill -s TERM $PPID"):close()
   end, { main = true })
-  return s
+  return run(s, ...)
 end
 dofile("script.lua")
 ]]
