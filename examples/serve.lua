@@ -61,5 +61,9 @@ local server = assert(http.serve(s, {
   port = tonumber(arg[1] or 18086),
   jobs = { export = { total = "integer" }, ["send-invoice"] = { to = "string" } },
 }))
-io.stderr:write("The dashboard is at ", server.url, "\nCtrl-C lets running jobs end; a second cancels them.\n")
+io.stderr:write(
+  "The dashboard is at ",
+  server.url,
+  "\nCtrl-C lets running jobs end; a second cancels them.\n"
+)
 s:run()

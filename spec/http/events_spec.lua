@@ -58,9 +58,9 @@ describe("an event stream", function()
 
   it("has a heartbeat, and outlasts the idle timeout", function()
     local job = s:submit(bodies.nothing, nil, { delay = 5 })
-    local stream = events(client.serve(s, { heartbeat = "100ms", idle_timeout = "500ms" }), job)
+    local stream = events(client.serve(s, { heartbeat = "100ms", idle_timeout = "1.5s" }), job)
     stream:next()
-    for _ = 1, 8 do
+    for _ = 1, 16 do
       assert.equal(": heartbeat", stream:block())
     end
     job:cancel()

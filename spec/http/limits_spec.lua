@@ -124,7 +124,7 @@ describe("the server's limit", function()
   end)
 
   it("on idle time closes a silent connection, and refuses a request that trickles", function()
-    local api = serve { idle_timeout = "200ms" }
+    local api = serve { idle_timeout = "1.5s" }
     local silent, unfinished, trickling = api:connect(), api:connect(), api:connect()
     unfinished:send(api:text("POST", "/jobs", form(100)):sub(1, -2))
     trickling:send("GET /health HTTP/1.1\r\nX-Slow: ")

@@ -11,13 +11,6 @@ local support = require "spec.support"
 local AWKWARD = 'a"b\\c\nd{e="f"} é'
 local TOKEN = "s3cret"
 
-local function free_port()
-  local listener = assert(socket.bind("127.0.0.1", 0))
-  local _, port = listener:getsockname()
-  listener:close()
-  return port
-end
-
 -- Scrapes the ports that `jobs` lists by job name. Gives a function that calls its API.
 local function start_prometheus(jobs)
   local scrapes = {}
@@ -32,7 +25,7 @@ local function start_prometheus(jobs)
       static_configs = { { targets = targets } },
     }
   end
-  local folder, address = files.folder(), "127.0.0.1:" .. free_port()
+  local folder = files.folder()
   local config = {
     global = { scrape_interval = "500ms", evaluation_interval = "500ms" },
     rule_files = { files.absolute("monitoring/alerts.yml") },
@@ -42,8 +35,9 @@ local function start_prometheus(jobs)
     "prometheus",
     "--config.file=" .. files.write(folder .. "/prometheus.yml", json.encode(config)),
     "--storage.tsdb.path=" .. folder .. "/data",
-    "--web.listen-address=" .. address,
+    "--web.listen-address=127.0.0.1:0",
   }, { seconds = 110 })
+  local address = prometheus:expect('"Listening on" address=(%S+)\n')
   prometheus:expect("Server is ready")
   return function(path)
     local reply = json.decode((assert(request("http://" .. address .. "/api/v1/" .. path))))

@@ -153,11 +153,14 @@ describe("/health", function()
   it("is degraded while a worker is stuck", function()
     local s = support.scheduler { on_stuck = bodies.nothing }
     local api, gate, open = client.serve(s), support.gate()
-    local job = s:submit(bodies.wait_at, gate, { cancel_grace = 0 })
-    support.await_status(job, "running")
-    socket.sleep(0.2) -- for it to reach the C call
-    job:cancel()
-    support.await_count(s, "stuck", 1)
+    -- A job that times out before it has reached the C call is not stuck, so another follows it.
+    local job
+    support.eventually(function()
+      if not job or job:status() == "failed" then
+        job = s:submit(bodies.wait_at, gate, { timeout = 0.1, on_error = bodies.nothing })
+      end
+      return s:stats().stuck == 1
+    end)
     assert.equal("DEGRADED", api:read("/health").status)
     open()
     support.eventually(function()

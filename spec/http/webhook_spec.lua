@@ -119,19 +119,22 @@ describe("a webhook", function()
     assert.not_matches("s3cret", stderr)
   end)
 
-  it("times out, holding up neither its caller nor another URL", function()
+  it("times out", function()
+    local child =
+      start(receiver(), "{ timeout = 0.05, retries = 1, retry_delay = 0.01 }", 'post "a"')
+    assert.matches("gave up after attempt 2: Timeout", child:wait().stderr)
+  end)
+
+  it("that gets no answer holds up neither its caller nor another URL", function()
     local silent, prompt = receiver(), receiver()
-    local child = start(
-      silent,
-      "{ timeout = 1, retries = 0 }",
-      ([[
-      post "lost"
-      require("sched.http").webhook(%q) { type = "slow", name = "other" }
-      io.stderr:write "returned\n"
-    ]]):format(prompt.url)
+    local other = ('require("sched.http").webhook(%q) { type = "slow", name = "b" }'):format(
+      prompt.url
     )
-    prompt:take(200)
-    assert.matches("^returned\n.*gave up after attempt 1: Timeout", child:wait().stderr)
+    local child = start(silent, "{ timeout = 60 }", 'post "a"; ' .. other)
+    local unanswered = silent:take()
+    assert.matches("Job b", prompt:take(200).message.text)
+    unanswered.link:send("HTTP/1.1 204 X\r\n\r\n")
+    assert.equal("", child:wait().stderr)
   end)
 
   it("keeps 1,000 messages, and reports those that it could not send", function()
