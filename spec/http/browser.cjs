@@ -26,6 +26,23 @@ async function tabTo(page, target) {
   assert.fail(`Tab never reached ${target}`);
 }
 
+// Another origin: a form that posts to the server, and under /ops/ a proxy that rewrites Host.
+async function startOtherSite() {
+  const site = http.createServer((request, reply) => {
+    if (!request.url.startsWith("/ops/")) {
+      return reply.end(`<!doctype html><form method="post" action="${url}/jobs"><button>Go`);
+    }
+    const headers = { ...request.headers, host: new URL(url).host, authorization: "Bearer s3cret" };
+    const options = { method: request.method, headers };
+    const onward = http.request(url + request.url.slice("/ops".length), options, (answer) =>
+      answer.pipe(reply.writeHead(answer.statusCode, answer.headers)),
+    );
+    request.pipe(onward.on("error", () => reply.destroy()));
+  });
+  await new Promise((resolve) => site.listen(0, "127.0.0.1", resolve).unref());
+  return `http://127.0.0.1:${site.address().port}`;
+}
+
 const scenes = {
   async glance(page) {
     await page.goto(url);
@@ -146,6 +163,15 @@ const scenes = {
     for (const place of ["#verdict", "#tasks", "#jobs strong", "#jobs .detail", "#failures"]) {
       await see(page.locator(place), MARKUP);
     }
+    assert.equal(await page.locator("img").count(), 1);
+
+    // The browser now sends the token with any page's request.
+    const other = await startOtherSite();
+    await page.goto(other);
+    await button(page, "Go").click();
+    await see(page, "another origin");
+
+    await page.goto(`${other}/ops/`);
     await button(page, `Pause ${MARKUP}`).click();
     await see(page.locator("#toast"), `Paused ${MARKUP}`);
     await button(page, "Submit a job").click();
@@ -156,15 +182,6 @@ const scenes = {
     cue("close");
     await see(page, "Not updating: the server does not answer");
     await screenshot(page, "gone");
-  },
-
-  async foreign(page) {
-    const form = `<form method="post" action="${url}/jobs?total=1"><button>Go</button></form>`;
-    const other = http.createServer((_, reply) => reply.end(`<!doctype html>${form}`));
-    await new Promise((resolve) => other.listen(0, "127.0.0.1", resolve).unref());
-    await page.goto(`http://127.0.0.1:${other.address().port}`);
-    await button(page, "Go").click();
-    await see(page, "another origin");
   },
 };
 
@@ -187,6 +204,7 @@ async function main() {
     await browser.close();
   }
   console.log("end");
+  process.exit(0); // the proxy may still hold a stream
 }
 
 main().catch((error) => {
