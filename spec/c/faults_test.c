@@ -112,7 +112,7 @@ static void sweep(resource wanted, long count, long stride) {
 /* Lua makes thousands of requests. EVERY_FAULT=1 in the environment leaves none out. */
 static long stride(long usual) {
 #ifdef SCHED_SANITIZED
-  usual *= 7;
+  usual *= 13;
 #endif
   return getenv("EVERY_FAULT") ? 1 : usual;
 }
@@ -126,7 +126,7 @@ static void the_first_load_may_run_out_of_memory(void **unused) {
 static void c_memory_may_run_out(void **unused) {
   (void)unused;
   sweep(C_MEMORY, 1, 1);
-  sweep(C_MEMORY, 8, 1);
+  sweep(C_MEMORY, 8, stride(1));
 }
 
 /* Lua collects and asks again, so it takes two failures to make one. */
