@@ -84,7 +84,7 @@ describe("sched run --once", function()
           io.stderr:write("run ", run.id, " began\n")
           repeat sched.sleep "5ms" until io.open(flag)
           assert(run.id == "1", "only the first run works")
-        end, { name = "report", input = %q })
+        end, { name = "report", input = %q, overlap = "queue" })
         s:submit(function() io.stderr:write "up\n" end, nil, { main = true })
       ]]):format(flag))
       words = { "run", app, "--once=report", "--store", command.new_store() }

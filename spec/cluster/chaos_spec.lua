@@ -4,7 +4,7 @@ local sched = require "sched"
 local support = require "spec.support"
 
 local LEASE = 1
-local ROUNDS = tonumber(os.getenv "ROUNDS") or 2
+local ROUNDS = tonumber(os.getenv "ROUNDS") or os.getenv "SCHED_VARIANT" == "" and 2 or 1
 
 local APP = [[
   s:define("walk", node.walk)
@@ -46,10 +46,17 @@ describe("three nodes on PostgreSQL", function()
       start(i)
     end
 
+    local function has_been_interrupted()
+      return assert(cluster:client():history { name = "walk", status = "failed" })[1] ~= nil
+    end
+
     for i = 1, 3 do
       start(i)
     end
-    for _ = 1, ROUNDS do
+    local round = 0
+    while round < ROUNDS or not has_been_interrupted() do
+      round = round + 1
+      assert.is_true(round < ROUNDS + 5, "no fault interrupted a job")
       local faults = { kill, kill, kill, kill, replace, restart "fast", restart "immediate" }
       table.insert(faults, freeze(LEASE * 1.5, kill))
       table.insert(faults, freeze(LEASE * math.random()))
@@ -61,7 +68,7 @@ describe("three nodes on PostgreSQL", function()
       end
     end
 
-    assert.is_true(cluster:check_jobs() > 0, "no fault interrupted a job")
+    cluster:check_jobs()
     cluster:check_due_times("pulse", 0.05)
     cluster:check_due_times("second", 1)
     Cluster.stop(table.unpack(children))

@@ -121,7 +121,11 @@ function Cluster:check_jobs()
     local job = assert(client:job(line.id), "an accepted job is lost: " .. line.id)
     local done, result, reason = job:wait(2 * support.PATIENCE)
     assert.is_not_nil(done, "a job is still " .. job:status())
-    assert.equal(done and line.detail or "interrupted", done and result or reason)
+    if done then
+      assert.equal(line.detail, result)
+    else
+      assert.is_true(reason == "interrupted" or reason == "needs", reason)
+    end
   end
   local runs, cut_short = self:runs "walk", 0
   for _, line in ipairs(accepted) do

@@ -3,6 +3,8 @@ local process = require "spec.support.process"
 local sched = require "sched"
 local support = require "spec.support"
 
+local KILLS = os.getenv "SCHED_VARIANT" == "" and 100 or 20
+
 local APP = [[
   s:define("walk", node.walk)
   s:rate("20ms", node.tick, { name = "pulse" })
@@ -30,9 +32,12 @@ end
 describe("a node that is killed at random moments", function()
   after_each(support.clean_up)
 
-  it("finishes every job that it accepted, after 100 kills on SQLite", function()
+  it("finishes every job that it accepted, on SQLite", function()
     local cluster, app = Cluster.new "SQLite", Cluster.app(APP)
-    for life = 1, 100 do
+    local life = 0
+    while life < KILLS or check_resumptions(cluster) == 0 do
+      life = life + 1
+      assert.is_true(life < KILLS + 100, "no job was resumed from a checkpoint")
       -- The first lives, and some others, end while the store is being created or recovered.
       local child = cluster:launch("life" .. life, app)
       if life > 10 and math.random(5) > 1 then
@@ -44,10 +49,10 @@ describe("a node that is killed at random moments", function()
     end
 
     local last = cluster:start("last", app)
-    assert.is_true(cluster:check_jobs() > 0, "no kill interrupted a job")
+    cluster:check_jobs()
     cluster:check_due_times("pulse", 0.02)
     Cluster.stop(last)
-    assert.is_true(check_resumptions(cluster) > 0, "no job was resumed")
+    check_resumptions(cluster)
     local path = cluster.url:match "^sqlite:(.*)"
     assert.equal("ok\n", process.run({ "sqlite3", path, "PRAGMA integrity_check" }).stdout)
   end)

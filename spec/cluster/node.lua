@@ -52,8 +52,10 @@ function node.on_success(event)
   end
 end
 
--- Submits "walk" jobs, a few at a time, every `pause` until the flag "enough" is raised.
+-- Submits "walk" jobs, a few at a time, every `pause` until the flag "enough" is raised. Some have
+-- to wait for a guard, a time or another job, and so depend on being woken.
 function node.feed(s, pause)
+  local latest
   s:delay(pause, function()
     if node.raised "enough" then
       return
@@ -62,7 +64,9 @@ function node.feed(s, pause)
     for i = 1, math.random(4) do
       inputs[i] = { token = math.random(1 << 60), pause = math.random() * 0.004 }
     end
-    for i, job in ipairs(s:submit_many("walk", inputs) or {}) do
+    local waits = { { guard = "ledger" }, { delay = "20ms" }, { needs = { latest } } }
+    for i, job in ipairs(s:submit_many("walk", inputs, waits[math.random(12)]) or {}) do
+      latest = job
       node.trace("accepted", job.id, inputs[i].token)
     end
   end, { main = true })
