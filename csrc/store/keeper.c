@@ -198,7 +198,8 @@ static void sleep_until(store *st, nanos deadline, int64_t low_water, bool resti
   st->low_water = low_water;
   if (sleeps && resting && st->busy) sched_store_busy(st->s, st->busy = false);
   pthread_mutex_unlock(&st->lock);
-  struct pollfd sources[2] = {[1] = {db->backend->socket ? db->backend->socket(db) : -1, POLLIN}};
+  int fd = db->backend->socket ? db->backend->socket(db) : -1;
+  struct pollfd sources[2] = {[1] = {.fd = fd, .events = POLLIN}};
   if (sleeps) waker_wait(&st->waker, sources, 2, deadline);
 }
 
