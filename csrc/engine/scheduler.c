@@ -209,6 +209,7 @@ void scheduler_measure(scheduler *s, sched_stats *out, histogram *lateness, hist
                        .jobs = NO_COUNTS};
   for (lane *l = s->lanes; l < s->lanes + s->lane_count; l++) {
     lane_lock(l);
+    lane_fire(l, 0); /* jobs that have just left the intake are not ready yet */
     out->queued += l->queued_jobs;
     out->ready += l->ready.count + l->ready_at_home.count;
     out->tasks += l->task_count;

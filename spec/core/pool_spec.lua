@@ -75,6 +75,15 @@ describe("the pool", function()
     assert.is_true(job:wait(PATIENCE))
   end)
 
+  it("counts jobs as ready from the moment that they are submitted", function()
+    local s = support.scheduler { workers = 1 }
+    occupy(s, 1)
+    for count = 1, 20 do
+      s:submit(bodies.nothing)
+      assert.equal(count, s:stats().ready)
+    end
+  end)
+
   it("shrinks to its least when idle, but keeps a worker with a parked run #long", function()
     local s = support.scheduler { workers = { min = 2, max = 8 } }
     local open = occupy(s, 5)
