@@ -8,11 +8,11 @@
 
 /* JSON text; null for nil. */
 db_value encode_value(database *db, value v, const char *root);
-bool decode_value(db_value json, value *out, failure *why);
+bool decode_value(db_value text, value *out, failure *why);
 
 /* A lone string goes in `bytes`, and anything else in `json`, as an array. */
 void encode_results(database *db, value results, db_value *json, db_value *bytes);
-bool decode_results(db_value json, db_value bytes, value *out, failure *why);
+bool decode_results(db_value text, db_value bytes, value *out, failure *why);
 bool results_can_be_stored(value results, failure *why);
 
 /* Null for a string, whose text is stored anyway, and for what JSON cannot hold. */
@@ -20,8 +20,8 @@ db_value encode_error_value(database *db, value error);
 
 /* The options in `policy->given`; null if there are none. */
 db_value encode_policy(database *db, const sched_policy *policy);
-/* Lays what `json` gives over `policy`. */
-void decode_policy(database *db, db_value json, sched_policy *policy);
+/* Lays what `text` gives over `policy`. */
+void decode_policy(database *db, db_value text, sched_policy *policy);
 
 bool is_utf8_text(const char *text);
 /* Fails as misuse if `text` is not UTF-8. */

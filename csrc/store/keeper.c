@@ -244,7 +244,8 @@ static void step(store *st) {
     succeeded = watch_count(st);
   }
   if (acted) take_note(st, succeeded);
-  if (acted || hear_news(st)) return;
+  /* Notifications pile up unless they are read, but a poll can wait for a pause. */
+  if (((!acted || k->db.backend->socket) && hear_news(st)) || acted) return;
 
   nanos deadline =
       nanos_min(nanos_min(turn_at, look_at), nanos_min(count_at, held_withdraw_stale(st, now)));

@@ -186,6 +186,7 @@ static void begin(database *db, db_mode mode) {
 static void commit(database *db, unsigned news) {
   (void)news;
   db_execute(db, false, "COMMIT", NULL, 0);
+  if (db->trouble) db->trouble = DB_IN_DOUBT; /* a failed sync may have reached the disk */
 }
 
 /* Some failures have rolled back already. */
