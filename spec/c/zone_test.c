@@ -18,6 +18,7 @@
 #define SYSTEM_FOLDER "/usr/share/zoneinfo"
 
 static int zones_compared;
+static size_t folder_length;
 
 static int64_t start_of(int year) {
   return calendar_day_of(year, 1, 1) * SECONDS_PER_DAY;
@@ -48,7 +49,7 @@ static void compare_years(const zone *z, int first_year, int last_year) {
 
 static int compare_file(const char *path, const struct stat *status, int kind) {
   (void)status;
-  const char *name = path + strlen(getenv("TZDIR")) + 1;
+  const char *name = path + folder_length + 1;
   if (kind != FTW_F || *name < 'A' || *name > 'Z') return 0;
   failure why;
   const zone *z = zone_named(name, strlen(name), &why);
@@ -61,6 +62,7 @@ static int compare_file(const char *path, const struct stat *status, int kind) {
 
 static void compare_folder(const char *folder) {
   zones_compared = 0;
+  folder_length = strlen(folder);
   setenv("TZDIR", folder, 1);
   assert_int_equal(ftw(folder, compare_file, 8), 0);
   unsetenv("TZDIR");
