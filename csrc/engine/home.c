@@ -39,11 +39,22 @@ anchor *anchor_new(home *h, int key, unsigned slots) {
   return a;
 }
 
+anchor *anchor_lay(anchor *over, anchor *under) {
+  if (!under) return anchor_retain(over);
+  anchor *a = anchor_new(over->home, 0, over->slots | under->slots);
+  if (!a) return NULL;
+  a->over = anchor_retain(over);
+  a->under = anchor_retain(under);
+  return a;
+}
+
 void anchor_release(anchor *a) {
   if (!a || !references_drop(&a->references)) return;
   home *h = a->home;
+  anchor_release(a->over);
+  anchor_release(a->under);
   pthread_mutex_lock(&h->lock);
-  if (h->closed) {
+  if (h->closed || a->over) {
     free(a);
   } else {
     a->next_released = h->released;

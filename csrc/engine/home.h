@@ -14,6 +14,7 @@ typedef struct anchor {
   unsigned slots; /* a bit for each that is filled */
   int key;        /* in the state's registry */
   struct home *home;
+  struct anchor *over, *under; /* if it has no table itself, but lays one on another */
   struct anchor *next_released;
 } anchor;
 
@@ -45,7 +46,15 @@ void home_close(home *h);
 
 /* NULL if memory ran out. */
 anchor *anchor_new(home *h, int key, unsigned slots);
+/* The slots of `over`, and for the rest those of `under`. NULL if memory ran out. */
+anchor *anchor_lay(anchor *over, anchor *under);
 void anchor_release(anchor *a);
+
+/* The key of the table that has this slot. */
+static inline int anchor_key(const anchor *a, int slot) {
+  while (a->over) a = a->over->slots >> slot & 1 ? a->over : a->under;
+  return a->key;
+}
 
 static inline anchor *anchor_retain(anchor *a) {
   if (a) references_add(&a->references);

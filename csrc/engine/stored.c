@@ -77,9 +77,11 @@ static bool adopt_plan(run *job, const sched_policy *given) {
     return true;
   plan_spec spec = plan_read(d->plan);
   if (given) policy_merge(&spec.policy, given);
-  if (own_handlers) spec.anchor = job->plan->anchor;
+  /* The submit came before the definition, or it would have returned above. */
+  if (own_handlers && !(spec.anchor = anchor_lay(job->plan->anchor, spec.anchor))) return false;
   failure why;
   plan *p = given || own_handlers ? plan_new(s, &spec, &why) : plan_retain(d->plan);
+  if (own_handlers) anchor_release(spec.anchor);
   if (!p) return false;
   job_forget(job);
   plan_release(job->plan);

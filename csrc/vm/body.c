@@ -109,7 +109,7 @@ static void push_body(lua_State *L, vm *v, const plan *p) {
     push_copy(L, v, p->body);
     return;
   }
-  lua_rawgeti(L, LUA_REGISTRYINDEX, p->anchor->key);
+  lua_rawgeti(L, LUA_REGISTRYINDEX, anchor_key(p->anchor, SLOT_BODY));
   lua_rawgeti(L, -1, SLOT_BODY + 1);
   lua_remove(L, -2);
 }

@@ -62,7 +62,7 @@ static void report(lua_State *L, const event *e) {
 /* The stack has the message handler at 2 and the event at 3. */
 static void call(lua_State *L, const event *e, const anchor *handlers, int slot) {
   if (!handlers || !(handlers->slots >> slot & 1)) return;
-  lua_rawgeti(L, LUA_REGISTRYINDEX, handlers->key);
+  lua_rawgeti(L, LUA_REGISTRYINDEX, anchor_key(handlers, slot));
   lua_rawgeti(L, -1, slot + 1);
   lua_pushvalue(L, 3);
   if (lua_pcall(L, 1, 0, 2) != LUA_OK) report(L, e);

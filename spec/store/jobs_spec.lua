@@ -281,6 +281,26 @@ stores.each(describe, "stored jobs", function(kind)
     assert.same({ 7 }, support.pluck(successes, "result"))
   end)
 
+  it("lay an earlier submit's handlers on the definition's, and keep its main body", function()
+    local heard = {}
+    local function note(text)
+      return function()
+        heard[#heard + 1] = text
+      end
+    end
+    s:submit("local", nil, { on_success = note("the submit's success") })
+    s:define("local", function(run)
+      run:progress(1, 2)
+      sched.sleep(1)
+    end, {
+      main = true,
+      on_progress = note("the definition's progress"),
+      on_success = note("the definition's success"),
+    })
+    clock:advance(1)
+    assert.same({ "the definition's progress", "the submit's success" }, heard)
+  end)
+
   it("leave a function's job in memory", function()
     local job = s:submit(bodies.echo, 1)
     clock:advance(0)
