@@ -4,6 +4,7 @@
 #define SCHED_ENGINE_HISTORY_H
 
 #include "addon/records.h"
+#include "base/prefetch.h"
 #include "base/references.h"
 
 /* An error as text. */
@@ -53,11 +54,7 @@ void history_add(history *h, const entry *e, uint32_t limit);
 void history_clear(history *h);
 
 static inline void history_prefetch(const history *h) {
-  if (!h->capacity) return;
-  const entry *place = &h->entries[h->next < h->capacity ? h->next : 0];
-  __builtin_prefetch(place, 1);
-  __builtin_prefetch(place + 1, 1);
-  __builtin_prefetch((const char *)(place + 2) - 1, 1);
+  if (h->capacity) prefetch(&h->entries[h->next < h->capacity ? h->next : 0], 2 * sizeof(entry));
 }
 
 /* `age` 0 is the newest. */

@@ -4,12 +4,13 @@
 #ifndef SCHED_ENGINE_LANE_H
 #define SCHED_ENGINE_LANE_H
 
+#include "base/prefetch.h"
 #include "engine/clock.h"
 #include "engine/counts.h"
 #include "engine/run_queue.h"
 #include "time/wheel.h"
 
-enum { CACHE_LINE = 64, MOST_LANES = 8 };
+enum { MOST_LANES = 8 };
 
 /* Work that takes less than this is over before another thread could be woken for it. */
 #define BRIEF (50 * MICROSECOND)

@@ -121,11 +121,6 @@ void run_remove_watcher(sched_watcher *watcher);
 void run_tell_store(run *r, sched_notice notice);
 
 /* Among many runs each is cold when its turn comes, so it is asked for a little before. */
-static inline void prefetch(const void *start, size_t size) {
-  for (size_t at = 0; at < size + CACHE_LINE - 16; at += CACHE_LINE)
-    __builtin_prefetch((const char *)start + at, 1);
-}
-
 static inline void run_prefetch(const run *r) {
   prefetch(r, sizeof *r);
 }
