@@ -12,6 +12,7 @@
 
 static run *job_self(lua_State *L) {
   run *job = handle_self(L, &JOB_HANDLE);
+  run_prefetch(job);
   check_process(L, job->lane->scheduler);
   return job;
 }
@@ -146,6 +147,11 @@ static int reply_glance(lua_State *L, call *c) {
 static int wait_for_job(lua_State *L) {
   static const call_type glance = {perform_read, reply_glance, clear};
   run *job = job_self(L);
+  if (run_status(job) == SCHED_DONE && lua_gettop(L) == 1) {
+    vm *v = vm_of(L);
+    stop_check(L, v);
+    return push_ending(L, v, job);
+  }
   nanos timeout = optional_duration(L, 2, "the timeout", NEVER);
   if (job->stored && !timeout) return call_finish(L, begin(L, job, &glance)->job->stored);
   lua_settop(L, 1);
@@ -175,6 +181,7 @@ static void retain(void *job) {
 }
 
 static void release(void *job) {
+  run_prefetch(job);
   sched_run_release(job);
 }
 

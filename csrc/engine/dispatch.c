@@ -32,7 +32,7 @@ static void warm_up(lane *l, const run *started) {
   const list *end = &l->ready.plain, *next = end->next, *second = next->next;
   if (next == end) return;
   const run *r = container_of(next, run, place);
-  if (r->task) prefetch(r->task->state, offsetof(task_state, schedule.timing.max_failures));
+  if (r->task) task_prefetch_state(r->task);
   if (second == end) return;
   r = container_of(second, run, place);
   if (r->task) prefetch(r->task, sizeof(task));

@@ -50,6 +50,5 @@ void intake_drain(scheduler *s, bool stays_open) {
     run *job = container_of(item, run, place);
     run_prefetch(container_of(item_next, run, place));
     job_enter(job, job->ready_at, 0);
-    sched_run_release(job);
   }
 }

@@ -137,6 +137,7 @@ static bool accept(const job_spec *spec, size_t count, run **jobs, failure *why)
   lane_lock(l);
   bool accepted = make_room(jobs[0], count, why);
   for (size_t i = 0; accepted && i < count; i++) {
+    sched_run_retain(jobs[i]);
     job_enter(jobs[i], lane_now(l), spec->delay);
     jobs[i]->follows_wall = spec->at != NEVER;
     if (jobs[i]->follows_wall) jobs[i]->last.due = spec->at;
@@ -252,6 +253,7 @@ static bool retry(run *job, failure *why) {
   job_remember_outcome(job);
   job->failures = 0;
   job->follows_wall = false;
+  sched_run_retain(job);
   enqueue(job, lane_now(job->lane));
   run_set_status(job, SCHED_QUEUED);
   return true;

@@ -19,7 +19,8 @@ typedef struct job_spec {
 /* Takes the lock, and waits for the store. Fills `jobs` with new references: all, or none. */
 bool jobs_submit(const job_spec *spec, size_t count, const value *inputs, run **jobs, failure *why);
 
-/* Admits a new job that has room, as submitted at the monotonic time `now`. */
+/* Admits a new job that has room, as submitted at the monotonic time `now`. Takes over a reference.
+ */
 void job_enter(run *job, nanos now, nanos delay);
 
 /* Makes the id on first use, as most jobs are never asked for it. NULL if memory ran out. */

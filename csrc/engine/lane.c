@@ -1,7 +1,6 @@
 #include "engine/lane.h"
 
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "engine/event.h"
@@ -34,7 +33,6 @@ void lane_init(lane *l, scheduler *s, int index) {
 }
 
 void lane_destroy(lane *l) {
-  free(l->spare_run);
   pthread_mutex_destroy(&l->lock);
 }
 

@@ -23,9 +23,11 @@ typedef struct lane {
   atomic_int priority; /* of the first ready run */
   atomic_int workers;  /* that are staying here for a streak of brief runs */
 
-  _Alignas(CACHE_LINE) pthread_mutex_t lock;
-  scheduler *scheduler;
+  /* These never change, and every handle reads them. */
+  _Alignas(CACHE_LINE) scheduler *scheduler;
   virtual_clock *clock;
+
+  _Alignas(CACHE_LINE) pthread_mutex_t lock;
   nanos now;    /* see lane_now */
   nanos offset; /* of the wall clock, as this lane's times assume it */
   run_queue ready, ready_at_home;
@@ -36,7 +38,6 @@ typedef struct lane {
   list tasks, ended_tasks;
   int64_t task_count, ended_task_count, live_count, stuck_count, recording_count, queued_jobs;
   int64_t last_id;
-  run *spare_run;
   struct anchor *anchor; /* the scheduler's handlers, until it closes */
   nanos alarm;           /* the store's, a wall time */
   bool timers_changed, watches_changed, guards_changed, has_work, holds_clock;

@@ -149,8 +149,8 @@ static nanos retirement(pool *p, worker *w) {
          RETIRE_AFTER;
 }
 
-/* Returns how long to sleep. */
-static nanos begin_rest(scheduler *s, worker *w, nanos now, bool *has_work) {
+/* Returns the deadline that it is to keep, or NEVER. */
+static nanos begin_rest(scheduler *s, worker *w, bool *has_work) {
   pool *p = &s->pool;
   list_insert_after(&p->idle, &w->idle);
   atomic_fetch_add(&p->idle_count, 1);
@@ -160,7 +160,7 @@ static nanos begin_rest(scheduler *s, worker *w, nanos now, bool *has_work) {
   if (view.deadline >= peek(&p->led_until)) return NEVER;
   p->leader = w;
   atomic_store(&p->led_until, view.deadline);
-  return waker_short_of(view.deadline, now);
+  return view.deadline;
 }
 
 bool pool_rest(worker *w) {
@@ -175,14 +175,20 @@ bool pool_rest(worker *w) {
   nanos until = retirement(p, w);
   bool stays = until > now, serves = stays && w->counted && !peek(&p->closing), has_work = false;
   if (!stays) uncount(p, w);
-  if (serves) until = nanos_min(until, begin_rest(s, w, now, &has_work));
+  nanos deadline = serves ? begin_rest(s, w, &has_work) : NEVER;
+  until = nanos_min(until, waker_short_of(deadline, now));
   pthread_mutex_unlock(&p->lock);
 
   if (!serves) {
     pool_set_nimble(p, w, false);
     pool_review(s);
   }
-  if (stays && !has_work) executor_wait(&w->executor, until);
+  if (stays && !has_work) {
+    if (until == deadline && deadline != NEVER)
+      punctual_wait(&w->sleep, &w->executor, now, deadline);
+    else
+      executor_wait(&w->executor, until);
+  }
   if (!serves) return stays;
 
   pthread_mutex_lock(&p->lock);

@@ -8,6 +8,7 @@
 #define SCHED_ENGINE_POOL_H
 
 #include "engine/executor.h"
+#include "engine/punctual.h"
 #include "engine/spin.h"
 
 enum { MOST_WORKERS = 4096 };
@@ -27,6 +28,7 @@ typedef struct worker {
 
   /* Its own. */
   spin_habit spin;
+  sleep_habit sleep;
   bool rested, worked, worked_beside_others;
   bool passes, must_take; /* the first ready run */
   uint8_t passed;         /* its pace */

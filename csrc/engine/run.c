@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "engine/job.h"
+#include "engine/run_memory.h"
 #include "engine/scheduler.h"
 #include "engine/task.h"
 
@@ -20,18 +21,14 @@ run_extra *run_make_extra(run *r) {
 }
 
 run *run_new(lane *l, plan *p, task *t, bool stored) {
-  run *r = NULL;
-  if (t) {
-    r = l->spare_run;
-    l->spare_run = NULL;
-  }
-  if (!r && !(r = malloc(sizeof *r))) return NULL;
+  run *r = run_memory_take();
+  if (!r) return NULL;
   *r = (run){.references = 1, .stored = stored, .lane = l, .plan = p, .task = t};
   list_init(&r->place);
   list_init(&r->peers);
   timer_init(&r->timer);
   if ((stored || p->guard || p->policy.priority) && !run_make_extra(r)) {
-    free(r);
+    run_memory_give_back(r);
     return NULL;
   }
   if (t) {
@@ -52,18 +49,15 @@ static void free_extra(run_extra *extra) {
   free(extra);
 }
 
-/* `spare` is where to keep the memory, or NULL. Letting go of the plan may free the lane. */
-static void destroy(run *r, run **spare) {
+/* Letting go of the plan may free the lane. */
+static void destroy(run *r) {
   task *t = r->task;
   plan *p = r->plan;
   if (!t) value_release(r->input);
   value_release(r->values);
   fault_release(r->last.fault);
   if (r->extra) free_extra(r->extra);
-  if (spare && !*spare)
-    *spare = r;
-  else
-    free(r);
+  run_memory_give_back(r);
   if (t)
     sched_task_release(t);
   else
@@ -75,7 +69,7 @@ void sched_run_retain(run *r) {
 }
 
 void sched_run_release(run *r) {
-  if (references_drop(&r->references)) destroy(r, NULL);
+  if (references_drop(&r->references)) destroy(r);
 }
 
 sched_counts *run_own_counts(const run *r) {
@@ -91,7 +85,6 @@ void run_count_due(run *r, int64_t count) {
 
 void run_admit(run *r) {
   lane *l = r->lane;
-  sched_run_retain(r);
   list_append(&l->live, &r->peers);
   l->live_count++;
   if (r->task)
@@ -113,7 +106,11 @@ void run_dismiss(run *r) {
     l->queued_jobs--;
     job_left(r);
   }
-  if (references_drop(&r->references)) destroy(r, r->task ? &l->spare_run : NULL);
+  /* Most often nobody else has a task's run, and under the lock nobody can come by it. */
+  if (r->task && atomic_load_explicit(&r->references, memory_order_acquire) == 1)
+    destroy(r);
+  else
+    sched_run_release(r);
 }
 
 void run_set_status(run *r, sched_status status) {

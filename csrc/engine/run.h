@@ -97,7 +97,7 @@ run_extra *run_make_extra(run *r);
 sched_counts *run_own_counts(const run *r);
 void run_count_due(run *r, int64_t count);
 
-/* Puts a run among the live ones, which hold a reference. It waits for run_move. */
+/* Puts a run among the live ones, which take over a reference. It waits for run_move. */
 void run_admit(run *r);
 /* Takes it out again, which may free it. */
 void run_dismiss(run *r);

@@ -90,9 +90,15 @@ nanos sched_schedule_restart(const sched_schedule *schedule, nanos now) {
   return first_after(schedule, now, schedule->timing.period);
 }
 
+/* Out of line, so that a rate's few instructions can be inlined. */
+__attribute__((noinline)) static nanos cron_step(const sched_schedule *schedule, nanos due,
+                                                 int64_t steps) {
+  return from_cron(schedule, cron_nth(schedule->cron, due / SECOND, steps));
+}
+
 nanos sched_schedule_step(const sched_schedule *schedule, nanos due, int64_t steps) {
   if (!steps || due == NEVER) return due;
-  if (schedule->cron) return from_cron(schedule, cron_nth(schedule->cron, due / SECOND, steps));
+  if (schedule->cron) return cron_step(schedule, due, steps);
   nanos span;
   if (schedule->timing.trigger != SCHED_RATE ||
       __builtin_mul_overflow(schedule->timing.period, steps, &span))

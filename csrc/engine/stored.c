@@ -112,6 +112,7 @@ static bool start(run *r, const sched_claim *claim) {
   r->last.due = claim->due;
   r->failures = (uint32_t)claim->failures;
   r->ready_at = lane_now(l) - nanos_max(0, claim->late);
+  sched_run_retain(r);
   run_admit(r);
   run_set_status(r, SCHED_QUEUED);
   if (claim->gives_up)

@@ -55,6 +55,11 @@ lane *task_lane(const task *t);
 /* False if memory ran out. */
 bool task_make_state(task *t);
 
+/* As much of it as a run reads. */
+static inline void task_prefetch_state(const task *t) {
+  if (t->state) prefetch(t->state, offsetof(task_state, schedule.timing.max_failures));
+}
+
 /* Catches up with the clock, starts what may start and sets the timer. Any change ends with it.
  * It may free a task that has ended. */
 void task_advance(task *t);

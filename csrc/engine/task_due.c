@@ -113,7 +113,6 @@ run *task_make_run(task *t, int64_t id, nanos due) {
   r->last.due = due;
   r->ready_at = lane_now(l);
   run_admit(r);
-  post(&r->references, 1); /* only the live list has it */
   return r;
 }
 
@@ -187,6 +186,8 @@ void task_advance(task *t) {
 
 void task_fire(task *t) {
   lane *l = task_lane(t);
+  const timer *next = wheel_after(&l->task_timers, &t->timer);
+  if (next) task_prefetch_state(container_of(next, task, timer));
   bool ready = task_make_state(t);
   lane_set_timer(l, &l->task_timers, &t->timer, ready ? NEVER : lane_now(l) + RETRY_WITHOUT_MEMORY);
   if (ready) task_advance(t);

@@ -79,7 +79,15 @@ static void cascade(wheel *w) {
   wheel_slot *slot = &w->slots[index];
   vacate(w, index);
   w->position = granule_of(slot->earliest);
-  list_each(item, &slot->timers) insert(w, container_of(item, timer, link));
+  /* A long list is cold, and each step waits for memory. A second walk, from the far end, costs no
+   * more time, and has the later half at hand. */
+  const list *ahead = &slot->timers;
+  list_each(item, &slot->timers) {
+    if (ahead) ahead = ahead->previous;
+    if (ahead == item || ahead == item_next) ahead = NULL;
+    __builtin_prefetch(ahead, 1);
+    insert(w, container_of(item, timer, link));
+  }
 }
 
 timer *wheel_due(wheel *w, nanos now) {

@@ -43,4 +43,9 @@ nanos wheel_next(const wheel *w);
 /* The earliest timer, which stays armed, if it is due. After NULL, wheel_next is past `now`. */
 timer *wheel_due(wheel *w, nanos now);
 
+/* The timer that follows one that is due, if it is close behind; otherwise NULL. */
+static inline const timer *wheel_after(const wheel *w, const timer *due) {
+  return due->link.next == &w->near ? NULL : container_of(due->link.next, timer, link);
+}
+
 #endif

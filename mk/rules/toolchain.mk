@@ -20,8 +20,10 @@ LUA_LIBS ?= $(call package_libs,$(LUA_PACKAGE))
 
 ADDRESS_SANITIZER := -fsanitize=address,undefined -fno-sanitize-recover=all
 ifeq ($(VARIANT),)
-  # Calls between our files are inlined, and calls into Lua skip the PLT.
-  VARIANT_FLAGS := $(foreach flag,-flto=auto -fno-plt -fno-semantic-interposition,\
+  # Calls between our files are inlined, and calls into Lua skip the PLT. On x86, a prefetch asks
+  # for the right to write, and a small struct is cleared without `rep stos`, which is slow to start.
+  X86_FLAGS := -mprfchw -mmemset-strategy=vector_loop:512:noalign,libcall:-1:noalign
+  VARIANT_FLAGS := $(foreach flag,-flto=auto -fno-plt -fno-semantic-interposition $(X86_FLAGS),\
     $(call if_supported,$(flag)))
 else ifeq ($(VARIANT),portable)
   VARIANT_FLAGS := -DSCHED_PORTABLE
