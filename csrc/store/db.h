@@ -5,8 +5,8 @@
  * until the next db_begin.
  *
  * SQL is written once. $1, $2 ... are parameters, and {word} is spelled by the back end. A list
- * parameter appears as `= {any}($1)` or `SELECT {each}($1)`. A statement's lists are of one length,
- * and with empty ones it is not run.
+ * parameter appears as `= {any}($1)` or `SELECT {each}($2), ... {of_lists}`. A statement's lists
+ * are of one length, and with empty ones it is not run.
  *
  * No plan may depend on statistics, as the queue can grow a thousandfold between two of them. So
  * there are no joins to turn around: `id {in: SELECT ... :in}` and {join_queue_by_id} fix the

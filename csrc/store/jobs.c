@@ -87,12 +87,13 @@ static void insert_jobs(txn *t, void *argument) {
     }
     db_run(db,
            "INSERT INTO sched_queue (id, input, name, owner, state, priority, submitted, next_try,"
-           " options) SELECT {each}($1), CAST({each}($2) AS {json}), $3, $4, $5, $6, $7, $8, $9",
+           " options) SELECT {each}($1), CAST({each}($2) AS {json}), $3, $4, $5, $6, $7, $8, $9"
+           " {of_lists}",
            lists[0], lists[1], name, db_text(batch->owner), db_text(state),
            db_integer(batch->policy->priority), db_integer(t->now), db_integer(due), options);
     for (size_t need = 0; need < unfinished.length; need++)
       db_run(db,
-             "INSERT INTO sched_needs (needed, job) SELECT $1, {each}($2) WHERE true"
+             "INSERT INTO sched_needs (needed, job) SELECT $1, {each}($2) {of_lists} WHERE true"
              " ON CONFLICT DO NOTHING",
              unfinished.items[need], lists[0]);
   }

@@ -182,7 +182,8 @@ static nanos next_turn(store *st, int64_t *low_water) {
   bool real = !st->settings.virtual_clock;
   if (k->wants_turn || (k->backlog && is_hungry(st))) {
     int64_t enough = k->backlog ? (k->starts[0] + k->starts[1]) / 4 : 0;
-    if (!real || k->waiting <= enough) return 0;
+    if (!real) return 0;
+    if (k->waiting <= enough) return k->backlog ? 0 : k->gives_way_until;
     *low_water = enough;
     return k->last_turn + LONGEST_LINGER;
   }
@@ -232,6 +233,9 @@ static void step(store *st) {
     read_progress(k);
     succeeded = turn_take(st, false);
     k->last_turn = real_monotonic();
+    /* A stream of submits would otherwise be followed by a stream of small turns. */
+    if (atomic_exchange(&st->caller_waited, false))
+      k->gives_way_until = k->last_turn + nanos_min(2 * (k->last_turn - now), LONGEST_LINGER);
   }
   nanos look_at = watch_next_look(st);
   if (succeeded && look_at <= now) {

@@ -27,6 +27,7 @@ static const struct {
 static const db_word words[] = {
     {"{any}", "ANY"},
     {"{each}", "unnest"},
+    {"{of_lists}", ""},
     {"{in:", "= ANY (ARRAY("},
     {":in}", "))"},
     {"{join_queue_by_id}", ", LATERAL (SELECT * FROM sched_queue WHERE id = e.id OFFSET 0) q"},

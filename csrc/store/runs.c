@@ -45,7 +45,7 @@ static void log_successes(txn *t, const db_value lists[6]) {
          "INSERT INTO sched_log (" LOG_COLUMNS ") SELECT " LOG_VALUES ","
          " e.attempt, e.started, e.duration, e.result, e.bytes, 'done', 1, q.input, NULL"
          " FROM (SELECT {each}($2) AS id, {each}($3) AS attempt, {each}($4) AS started,"
-         " {each}($5) AS duration, {each}($6) AS result, {each}($7) AS bytes) e"
+         " {each}($5) AS duration, {each}($6) AS result, {each}($7) AS bytes {of_lists}) e"
          " {join_queue_by_id}",
          db_integer(t->now), lists[0], lists[1], lists[2], lists[3], lists[4], lists[5]);
 }
@@ -86,6 +86,10 @@ void guard_release(txn *t, const char *guard) {
 /* Returns the endings of the jobs that can now never run. */
 static ending *settle_needs(txn *t, db_value done, db_value not_done) {
   database *db = t->db;
+  /* Most often no job has needs, which SQLite can say with no round trip. */
+  if (db->backend->one_writer &&
+      !db_execute(db, true, "SELECT 1 FROM sched_needs LIMIT 1", NULL, 0))
+    return NULL;
   const char *dependents = "SELECT job, needed FROM sched_needs WHERE needed = {any}($1)";
   db_row *served = db_query(db, dependents, done), *let_down = db_query(db, dependents, not_done);
   if ((!served && !let_down) || !db_be_alone(db)) return NULL;

@@ -4,11 +4,13 @@
 #include <time.h>
 
 #include "store/module.h"
+#include "store/sqlite_lists.h"
 
 typedef struct connection {
   sqlite3 *handle;
   nanos busy_since;
   int64_t data_version;
+  size_t list_length;
 } connection;
 
 static const db_word words[] = {
@@ -16,8 +18,9 @@ static const db_word words[] = {
     /* Any failure ends the transaction, so no statement need keep a journal to undo itself. */
     {"INSERT INTO", "INSERT OR ROLLBACK INTO"},
     {"UPDATE sched_", "UPDATE OR ROLLBACK sched_"},
-    {"{any}", ""},
-    {"{each}", ""},
+    {"= {any}($1)", "IN (SELECT sched_item(item_number, ?1) FROM sched_items)"},
+    {"{each}(", "sched_item(item_number, "},
+    {"{of_lists}", "FROM sched_items"},
     {"{in:", "IN ("},
     {":in}", ")"},
     {"{join_queue_by_id}", "CROSS JOIN sched_queue q WHERE q.id = e.id"},
@@ -88,9 +91,11 @@ static void open_file(database *db, connection *c, const char *path) {
   sqlite3_busy_handler(c->handle, wait_for_lock, db);
   check(db, sqlite3_create_function(c->handle, "sched_now", 0, SQLITE_UTF8, NULL, wall_time, NULL,
                                     NULL));
+  check(db, lists_install(c->handle, &c->list_length));
   const char *settings =
       "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = FAST;"
-      "PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 67108864";
+      "PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 67108864;"
+      "PRAGMA wal_autocheckpoint = 4000";
   check(db, sqlite3_exec(c->handle, settings, NULL, NULL, NULL));
 }
 
@@ -122,6 +127,7 @@ static void adopt(database *db) {
 
 static int bind(sqlite3_stmt *statement, int index, const db_value *v) {
   if (v->shape == DB_NULL) return sqlite3_bind_null(statement, index);
+  if (v->shape == DB_LIST) return lists_bind(statement, index, v);
   switch (v->type) {
   case DB_INTEGER:
     return sqlite3_bind_int64(statement, index, v->integer);
@@ -152,29 +158,24 @@ static void read_row(database *db, sqlite3_stmt *statement) {
   }
 }
 
-/* A statement with lists is run once for each of their items. */
 static void execute(database *db, db_statement *statement, const db_value *arguments, size_t count,
                     bool rows_wanted) {
   (void)rows_wanted;
-  sqlite3 *handle = ((connection *)db->connection)->handle;
+  connection *c = db->connection;
   sqlite3_stmt *prepared = statement->prepared;
-  if (!prepared && !check(db, sqlite3_prepare_v2(handle, statement->sql, -1, &prepared, NULL)))
+  if (!prepared && !check(db, sqlite3_prepare_v2(c->handle, statement->sql, -1, &prepared, NULL)))
     return;
   statement->prepared = prepared;
 
-  size_t times = 1, used = (size_t)sqlite3_bind_parameter_count(prepared);
-  for (size_t item = 0; item < times && !db->trouble; item++) {
-    for (size_t i = 0; i < count && i < used; i++) {
-      const db_value *v = &arguments[i];
-      if (v->shape == DB_LIST) times = v->length;
-      if (v->shape == DB_LIST || item == 0)
-        check(db, bind(prepared, (int)i + 1, v->shape == DB_LIST ? &v->items[item] : v));
-    }
-    int result = SQLITE_OK;
-    while (!db->trouble && (result = sqlite3_step(prepared)) == SQLITE_ROW) read_row(db, prepared);
-    check(db, result);
-    sqlite3_reset(prepared);
+  size_t used = (size_t)sqlite3_bind_parameter_count(prepared);
+  for (size_t i = 0; i < count && i < used; i++) {
+    if (arguments[i].shape == DB_LIST) c->list_length = arguments[i].length;
+    check(db, bind(prepared, (int)i + 1, &arguments[i]));
   }
+  int result = SQLITE_OK;
+  while (!db->trouble && (result = sqlite3_step(prepared)) == SQLITE_ROW) read_row(db, prepared);
+  check(db, result);
+  sqlite3_reset(prepared);
   sqlite3_clear_bindings(prepared);
 }
 

@@ -90,7 +90,7 @@ typedef struct keeper {
   bool needs_free_worker; /* the first of it must not be claimed ahead */
   bool lapsed;            /* the lease has run out, by this node's clock */
   nanos last_turn, renewed, next_heartbeat, next_look, no_reaping_until;
-  nanos next_withdrawal, counted, next_count;
+  nanos next_withdrawal, counted, next_count, gives_way_until;
   nanos retry_at, back_off; /* after a failure */
   nanos next_pruning;       /* on the store's clock */
 
@@ -109,6 +109,7 @@ typedef struct store {
 
   pthread_mutex_t caller_lock;
   database caller_db;
+  atomic_bool caller_waited; /* for the database, since the keeper last looked */
 
   pthread_mutex_t lock;
   list news, new_watches, new_abilities;

@@ -121,8 +121,10 @@ static const sched_store_methods methods = {
     .free = free_store,
 };
 
-static bool is_open(void *st) {
-  return real_monotonic() < ((store *)st)->closing_by;
+static bool note_wait(void *context) {
+  store *st = context;
+  post(&st->caller_waited, true);
+  return real_monotonic() < st->closing_by;
 }
 
 static bool open_store(store *st, const db_backend *backend, failure *why) {
@@ -133,7 +135,7 @@ static bool open_store(store *st, const db_backend *backend, failure *why) {
                                              .url = st->url,
                                              .tag = st->tag,
                                              .lease = st->settings.lease,
-                                             .keep_waiting = is_open,
+                                             .keep_waiting = note_wait,
                                              .context = st};
   if (schema_prepare(&st->caller_db)) return keeper_start(st, why);
   return refuse(why, st->caller_db.why.code, "cannot open the store: %s",
