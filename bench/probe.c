@@ -64,10 +64,46 @@ static int samples_after(lua_State *L) {
   return 1;
 }
 
+static int collect_handle(lua_State *L) {
+  (void)L;
+  return 0;
+}
+
+static int submit_nothing(lua_State *L) {
+  *(lua_Integer *)lua_newuserdatauv(L, sizeof(lua_Integer), 0) = 2 * lua_tointeger(L, 3);
+  lua_pushvalue(L, lua_upvalueindex(1));
+  lua_setmetatable(L, -2);
+  return 1;
+}
+
+static int wait_for_nothing(lua_State *L) {
+  lua_pushboolean(L, 1);
+  lua_pushinteger(L, *(lua_Integer *)lua_touserdata(L, 1));
+  return 2;
+}
+
+/* Has `submit`, whose handles have `wait` and a finalizer, and does no more than double the input:
+ * what such an interface costs in Lua itself. */
+static int bare_handles(lua_State *L) {
+  lua_newtable(L);
+  luaL_newlib(L,
+              ((luaL_Reg[]){{"__gc", collect_handle}, {"wait", wait_for_nothing}, {NULL, NULL}}));
+  lua_pushvalue(L, -1);
+  lua_setfield(L, -2, "__index");
+  lua_pushcclosure(L, submit_nothing, 1);
+  lua_setfield(L, -2, "submit");
+  return 1;
+}
+
 __attribute__((visibility("default"))) int luaopen_bench_probe(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"now", now},       {"sleep_until", sleep_until}, {"sleeps", sleeps},
-      {"record", record}, {"recorded", recorded},       {"samples_after", samples_after},
+      {"now", now},
+      {"sleep_until", sleep_until},
+      {"sleeps", sleeps},
+      {"record", record},
+      {"recorded", recorded},
+      {"samples_after", samples_after},
+      {"bare_handles", bare_handles},
       {NULL, NULL},
   };
   luaL_newlib(L, functions);

@@ -11,8 +11,7 @@ local function timed(size, run_jobs)
   return { rate = size.count / seconds, each = seconds / size.count, cpu = cpu }
 end
 
-local function with_sched(size)
-  local s <close> = require("sched").new { workers = 2 }
+local function submit_and_wait(size, s)
   local in_flight, jobs = size.in_flight, {}
   local function double(_, n)
     return 2 * n
@@ -27,6 +26,15 @@ local function with_sched(size)
       jobs[slot] = n <= count and assert(s:submit(double, n))
     end
   end)
+end
+
+local function with_sched(size)
+  local s <close> = require("sched").new { workers = 2 }
+  return submit_and_wait(size, s)
+end
+
+local function with_bare_handles(size)
+  return submit_and_wait(size, require("bench.probe").bare_handles())
 end
 
 local function with_luv(size)
@@ -60,4 +68,5 @@ return {
   { name = "sched", run = with_sched },
   { name = "luv", run = with_luv, threads = { 1, 2 } },
   { name = "JDK", run = java("Jobs"), threads = { 1, 2 } },
+  { name = "bare handles", run = with_bare_handles },
 }
