@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "addon/addon.h"
 #include "base/list.h"
@@ -40,7 +39,7 @@ static struct {
   CURLM *transfers; /* NULL until the thread has started */
   struct curl_slist *headers;
   pthread_t thread;
-  _Atomic pid_t process;
+  bool has_hooks; /* for fork and exit */
   nanos exit_by;
 } sender = {
     .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -163,12 +162,19 @@ static void *send_messages(void *unused) {
 }
 
 static void finish_at_exit(void) {
-  if (sender.process != getpid()) return; /* a forked child has no such thread */
   pthread_mutex_lock(&sender.lock);
+  CURLM *started = sender.transfers;
   sender.exit_by = real_monotonic() + EXIT_GRACE;
-  curl_multi_wakeup(sender.transfers);
+  if (started) curl_multi_wakeup(started);
   pthread_mutex_unlock(&sender.lock);
-  pthread_join(sender.thread, NULL);
+  if (started) pthread_join(sender.thread, NULL);
+}
+
+/* The thread, its connections and the messages so far are the parent's. */
+static void start_afresh_in_child(void) {
+  pthread_mutex_init(&sender.lock, NULL);
+  list_init(&sender.destinations);
+  sender.transfers = NULL;
 }
 
 static bool start_sender(failure *why) {
@@ -181,7 +187,9 @@ static bool start_sender(failure *why) {
     sender.transfers = NULL;
     return false;
   }
-  sender.process = getpid();
+  if (sender.has_hooks) return true;
+  sender.has_hooks = true;
+  pthread_atfork(NULL, NULL, start_afresh_in_child);
   atexit(finish_at_exit); /* registered after the TLS library's clean-up, so it runs before that */
   return true;
 }

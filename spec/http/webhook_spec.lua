@@ -145,6 +145,16 @@ describe("a webhook", function()
     assert.matches("1000 messages are waiting.*messages not sent: 1200", child:wait().stderr)
   end)
 
+  it("posts from a forked child, but not its parent's messages #no_tsan #no_asan", function()
+    local to = receiver()
+    local script = 'post "parent"; if not require "spec.fork"() then post "child" end'
+    local child = start(to, "nil", script)
+    local texts = { to:take(200).message.text, to:take(200).message.text }
+    table.sort(texts)
+    assert.matches("child.*parent", table.concat(texts))
+    assert.same({ 0, "" }, { child:wait().status, child:stderr() })
+  end)
+
   it("refuses what is not an HTTP URL, without showing it", function()
     local path = files.folder() .. "/s3cret"
     for _, url in ipairs { "file://" .. path, "127.0.0.1/s3cret", "http://", "" } do
