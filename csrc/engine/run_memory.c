@@ -26,7 +26,11 @@ static bool has_key;
 static void free_spares(void *argument) {
   spares *own = argument;
   for (spare *each; (each = own->first); free(each)) own->first = each->next;
-  own->room = 0;
+  *own = (spares){0};
+}
+
+void run_memory_trim(void) {
+  free_spares(&of_this_thread);
 }
 
 static void make_key(void) {

@@ -8,5 +8,7 @@
 /* Not initialised. NULL if memory ran out. */
 run *run_memory_take(void);
 void run_memory_give_back(run *r);
+/* Frees what this thread has kept. */
+void run_memory_trim(void);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "engine/run_memory.h"
 #include "engine/scheduler.h"
 #include "engine/shutdown.h"
 #include "engine/thread.h"
@@ -66,6 +67,7 @@ static int close_state(lua_State *L) {
   v->home = NULL;
   v->now = (activity){0};
   stop_close(v);
+  run_memory_trim();
   return 0;
 }
 
