@@ -190,6 +190,13 @@ void connection_received(connection *client) {
   list_remove(&client->link);
 }
 
+/* With epoll the daemon reads once for each event, so it misses an end that came with the last
+ * bytes. Shutting down a side that has ended changes nothing, but makes a new event. */
+void connection_check_end(connection *client) {
+  char next;
+  if (recv(client->socket, &next, 1, MSG_PEEK) == 0) shutdown(client->socket, SHUT_RD);
+}
+
 void connections_notify(void *argument, struct MHD_Connection *link, void **context,
                         enum MHD_ConnectionNotificationCode what) {
   server *http = argument;

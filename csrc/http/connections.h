@@ -56,6 +56,8 @@ connection *connection_of(struct MHD_Connection *link);
 /* Gives the client `idle_timeout` to begin a request, or to finish the one that it has begun. */
 void connection_await(struct server *http, connection *client, bool begun);
 void connection_received(connection *client);
+/* After each piece of an upload: sees to it that the daemon notices if the client has left. */
+void connection_check_end(connection *client);
 /* Replies in the middle of an upload, which the daemon cannot. The caller then has it close. */
 void connection_hang_up(struct server *http, connection *client, unsigned status, const char *json);
 

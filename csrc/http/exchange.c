@@ -139,6 +139,7 @@ enum MHD_Result exchange_continue(void *http, struct MHD_Connection *mhd, const 
   size_t count = *upload_length;
   if (count == 0) return take_whole_request(r);
   *upload_length = 0;
+  connection_check_end(r->client);
   return r->reply.status || append_body(r, upload, count) ? MHD_YES : hang_up(r);
 }
 

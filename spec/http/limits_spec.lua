@@ -90,6 +90,27 @@ describe("the server's limit", function()
     end)
   end)
 
+  it("on queued bytes lets go of uploads whose end came with their last bytes", function()
+    local api = serve { max_queued_bytes = 150000 }
+    for _ = 1, 50 do
+      local link = api:connect()
+      link:send(api:text("POST", "/jobs", form(2000)):sub(1, -10))
+      link:close()
+    end
+    api:read("/jobs")
+    support.eventually(function()
+      return api:post("/jobs?unknown=1", form(149000)).status == 400
+    end)
+  end)
+
+  it("on queued bytes does not cut off a client that has only finished sending", function()
+    local api = serve {}
+    local link = api:connect()
+    link:send(api:text("POST", "/jobs", form(2000)))
+    link:shutdown("send")
+    assert.matches(" 202 ", (client.read_head(link)))
+  end)
+
   it("on replies that are not being read is 64 MiB", function()
     local job = s:submit(function()
       return ("x"):rep(MIB):rep(65)
