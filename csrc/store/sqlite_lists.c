@@ -39,8 +39,10 @@ static int plan(sqlite3_vtab *table, sqlite3_index_info *info) {
 
 static int open_cursor(sqlite3_vtab *table, sqlite3_vtab_cursor **out) {
   (void)table;
-  *out = calloc(1, sizeof(cursor));
-  return *out ? SQLITE_OK : SQLITE_NOMEM;
+  cursor *made = calloc(1, sizeof *made);
+  if (!made) return SQLITE_NOMEM;
+  *out = &made->base;
+  return SQLITE_OK;
 }
 
 static int close_cursor(sqlite3_vtab_cursor *at) {
