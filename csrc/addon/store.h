@@ -125,6 +125,7 @@ SCHED_EXPORT void *sched_store_note(run *r);
 /* All of it is borrowed. */
 typedef struct sched_claim {
   const sched_policy *policy; /* laid over the definition's by `given`; may be NULL */
+  const char *node;           /* this node's name in the store */
   value input, saved;         /* a task's run takes its input from the declaration */
   int64_t attempt;            /* from 1 */
   int64_t failures;           /* earlier attempts that count against `retry` */

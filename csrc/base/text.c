@@ -9,6 +9,11 @@ char *text_copy(const char *text, bool *copied) {
   return copy;
 }
 
+void text_replace(char **place, const char *text) {
+  free(*place);
+  *place = text ? strdup(text) : NULL;
+}
+
 static bool continues_character(char byte) {
   return (byte & 0xC0) == 0x80;
 }

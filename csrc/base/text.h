@@ -7,6 +7,8 @@
 
 /* strdup that takes NULL. Clears `*copied` if memory ran out, so many calls need one check. */
 char *text_copy(const char *text, bool *copied);
+/* Frees `*place`, and puts a copy there; NULL if memory ran out. */
+void text_replace(char **place, const char *text);
 /* A string for the caller to free, of at most `limit` bytes: NUL is spelled out, and a cut falls
  * between characters. NULL if memory ran out. */
 char *text_from_bytes(const char *bytes, size_t length, size_t limit);

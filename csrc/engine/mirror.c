@@ -118,11 +118,6 @@ const char *sched_store_job_id(const run *job) {
   return job->extra->id;
 }
 
-static void replace_text(char **place, const char *text) {
-  free(*place);
-  *place = text_copy(text, &(bool){true});
-}
-
 static void observe_outcome(run *job, const sched_job_info *info) {
   const sched_outcome *outcome = &info->outcome;
   const char *traceback = outcome->traceback;
@@ -154,7 +149,7 @@ static void observe_progress(run *job, const sched_progress *now) {
   if (same_number(known->processed, now->processed) && same_number(known->total, now->total) &&
       (!now->message || (known->message && strcmp(known->message, now->message) == 0)))
     return;
-  replace_text(&known->message, now->message);
+  text_replace(&known->message, now->message);
   known->processed = now->processed;
   known->total = now->total;
   if (extra->own_handlers && !extra->progress_queued)
@@ -168,7 +163,7 @@ static void observe(run *job, const sched_job_info *info) {
   /* Of an outcome that it has seen, this node may know more than the store: the value raised. */
   if (status != run_status(job) || !had_ended || info->attempt != job->last.attempt)
     observe_outcome(job, info);
-  replace_text(&extra->node, info->node);
+  text_replace(&extra->node, info->node);
   observe_progress(job, &info->progress);
   extra->remote_cancelling = info->cancelling;
   if (status_is_final(status) && !had_ended && extra->own_handlers) events_of_remote_outcome(job);

@@ -101,6 +101,7 @@ static bool start(run *r, const sched_claim *claim) {
   } else {
     if (!adopt_plan(r, claim->policy)) return false;
     job_unshelve(r);
+    text_replace(&r->extra->node, claim->node);
     value_release(r->input);
     r->input = value_retain(claim->input);
     run_count_due(r, 1);

@@ -81,6 +81,7 @@ void held_start(turn *now, const taking *taken) {
   list_remove(&c->link);
   list_append(&st->keeper.held, &c->link);
   sched_claim attempt = {.policy = taken->policy.given ? &taken->policy : NULL,
+                         .node = c->node,
                          .attempt = taken->attempt,
                          .gives_up = taken->gives_up,
                          .failures = taken->failures,
