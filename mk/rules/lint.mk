@@ -39,8 +39,11 @@ lint-types: $(LUALS)
 	  --checklevel Warning --configpath $(CURDIR)/.luarc.json --logpath $(SCHED_BUILD)/luals \
 	  --metapath $(SCHED_BUILD)/luals/meta)
 
+# How far the analyser follows each function's paths. Its own default, 225000, takes minutes more.
+TIDY_STEPS ?= 40000
 # A file that has a portable path is checked both ways.
 TIDY = clang-tidy --quiet $< -- $(SOURCE_FLAGS) -fno-caret-diagnostics \
+  -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_STEPS) \
   $(call package_cflags,cmocka jansson $(ADDON_PKGS))
 lint-c: $(patsubst %.c,tidy/%.c,$(filter %.c,$(C_FILES)))
 tidy/%.c: %.c
