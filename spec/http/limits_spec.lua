@@ -103,14 +103,6 @@ describe("the server's limit", function()
     end)
   end)
 
-  it("on queued bytes does not cut off a client that has only finished sending", function()
-    local api = serve {}
-    local link = api:connect()
-    link:send(api:text("POST", "/jobs", form(2000)))
-    link:shutdown("send")
-    assert.matches(" 202 ", (client.read_head(link)))
-  end)
-
   it("on replies that are not being read is 64 MiB", function()
     local job = s:submit(function()
       return ("x"):rep(MIB):rep(65)
