@@ -4,7 +4,7 @@
 
 #define LONGEST_LEAD (200 * MICROSECOND)
 #define LEAD_STEP (4 * MICROSECOND)
-#define BETWEEN_WAKES (68 * MICROSECOND)
+#define BETWEEN_WAKES (56 * MICROSECOND)
 
 /* Three steps up for one down, so it settles where a quarter of the wakes are late. */
 static void learn(sleep_habit *h, bool late) {

@@ -64,7 +64,7 @@ static int wait_for_lock(void *context, int tries) {
   if (tries == 0) c->busy_since = real_monotonic();
   if (real_monotonic() - c->busy_since > db_lock_patience(db)) return 0;
   if (db->keep_waiting && !db->keep_waiting(db->context)) return 0;
-  nanosleep(&(struct timespec){.tv_nsec = tries < 20 ? 100 * MICROSECOND : MILLISECOND}, NULL);
+  nanosleep(&(struct timespec){.tv_nsec = tries < 200 ? 100 * MICROSECOND : MILLISECOND}, NULL);
   return 1;
 }
 
