@@ -94,8 +94,7 @@ static void open_file(database *db, connection *c, const char *path) {
   check(db, lists_install(c->handle, &c->list_length));
   const char *settings =
       "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = FAST;"
-      "PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 67108864;"
-      "PRAGMA wal_autocheckpoint = 4000";
+      "PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 67108864";
   check(db, sqlite3_exec(c->handle, settings, NULL, NULL, NULL));
 }
 
